@@ -1,0 +1,1 @@
+"""Numbers, history and policy in, findings out. No database, HTTP, HTML or clock."""

@@ -1,0 +1,1 @@
+"""View models, charts and HTML."""

@@ -1,0 +1,1 @@
+"""The typed results that every output is made from."""

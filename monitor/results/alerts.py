@@ -1,0 +1,41 @@
+"""Alerts and their delivery, as users see them."""
+
+from datetime import datetime
+from typing import Literal
+
+from monitor.results.base import Record
+from monitor.results.findings import Kind, Severity
+
+AlertState = Literal["firing", "acknowledged", "silenced", "resolved"]
+
+
+class Alert(Record):
+    id: int
+    model: str | None  # null for trouble of the monitor itself
+    kind: Kind
+    severity: Severity
+    state: AlertState
+    run: str | None  # the newest run that shows it
+    first_run: str | None = None
+    columns: list[str] = []
+    opened_at: datetime
+    resolved_at: datetime | None = None
+    summary: str
+    evidence: list[str] = []
+    symptoms: list[str] = []
+    next_step: str
+    runbook_url: str
+    report_url: str
+    acknowledged_by: str | None = None
+    silenced_by: str | None = None
+    silenced_until: datetime | None = None
+    silence_reason: str | None = None
+
+
+class ChannelHealth(Record):
+    name: str
+    type: str
+    waiting: int
+    failed: int
+    last_success: datetime | None
+    last_error: str | None

@@ -1,0 +1,86 @@
+"""How right the model was, once actuals are in."""
+
+from datetime import datetime
+from typing import Literal
+
+from monitor.results.base import Estimate, Record
+from monitor.results.findings import Judgement
+
+Metrics = dict[str, Estimate | None]
+
+
+class Actuals(Record):
+    state: Literal["none", "pending", "withheld", "provisional", "final"] = "none"
+    due_at: datetime | None = None
+    coverage: float | None = None  # share of rows whose outcome is known
+    reason: str | None = None  # why results are withheld
+    revision: int = 0  # how often late or corrected actuals have changed the result
+
+
+class Measured(Record):
+    """Metrics on one set of rows."""
+
+    rows: int
+    metrics: Metrics
+    reasons: dict[str, str] = {}  # why a metric is null
+
+
+class Point(Record):
+    x: float
+    y: float
+
+
+class CalibrationBin(Record):
+    rows: int
+    predicted: float
+    observed: Estimate
+
+
+class Confusion(Record):
+    classes: list[str]
+    counts: list[list[int]]  # a row for each true class, a column for each predicted one
+    recall: dict[str, float | None]
+
+
+class Performance(Measured):
+    population: Literal["holdout", "all"]
+    all_rows: Measured | None = None  # beside a holdout's figures; the action affects these
+    pooled: Measured | None = None  # over `pooled_runs`, where one run has too few events to judge
+    pooled_runs: list[str] = []
+    expected: dict[str, float] = {}  # what these scores should give if the model held
+    baselines: dict[str, Metrics] = {}  # "reference", "random" and "rule_score"
+    calibration: list[CalibrationBin] = []
+    roc: list[Point] = []
+    precision_recall: list[Point] = []
+    confusion: Confusion | None = None
+
+
+class ThresholdPoint(Record):
+    threshold: float
+    flagged: int
+    profit: float
+
+
+class Recalibration(Record):
+    """logit(new score) = intercept + slope * logit(score)."""
+
+    intercept: float
+    slope: float
+    threshold: float | None = None  # on today's raw scores
+
+
+class DecisionAdvice(Record):
+    save_rate: float
+    save_rate_measured: bool
+    capacity: int | None
+    curve: list[ThresholdPoint]
+    current: ThresholdPoint | None
+    best: ThresholdPoint
+    cost_of_keeping: float | None  # profit lost in each run by keeping today's threshold
+
+
+class PerformanceVerdict(Judgement):
+    performance: Performance | None = None
+    segments: dict[str, dict[str, Measured]] = {}
+    advice: DecisionAdvice | None = None
+    recalibration: Recalibration | None = None

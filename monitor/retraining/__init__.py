@@ -1,0 +1,1 @@
+"""Retraining requests, the comparison of challengers, and promotion."""

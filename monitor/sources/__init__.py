@@ -1,0 +1,1 @@
+"""Postgres and files as streams of Arrow batches."""

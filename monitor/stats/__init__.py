@@ -1,0 +1,1 @@
+"""Arrays in, numbers out. No database, HTTP, HTML or clock."""

@@ -1,0 +1,1 @@
+"""The monitor's own state: tables and their queries."""

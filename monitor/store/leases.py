@@ -1,0 +1,37 @@
+"""Time-limited claims on slow work, so that replicas share it and a dead one's work returns."""
+
+from datetime import UTC, datetime, timedelta
+
+from sqlalchemy import Column, Connection, Text, select
+
+from monitor.store.schema import Instant, put, table
+
+leases = table(
+    "leases",
+    Column("name", Text, primary_key=True),
+    Column("holder", Text, nullable=False),
+    Column("expires_at", Instant, nullable=False),
+)
+
+
+def holder_of(connection: Connection, name: str) -> str | None:
+    """Leases go by the real clock, whatever `--as-of` says."""
+    query = select(leases.c.holder).where(leases.c.name == name, leases.c.expires_at > datetime.now(UTC))
+    return connection.scalar(query)
+
+
+def take(tx: Connection, name: str, holder: str, length: timedelta) -> bool:
+    if holder_of(tx, name) not in (None, holder):
+        return False
+    put(tx, leases, {"name": name}, holder=holder, expires_at=datetime.now(UTC) + length)
+    return True
+
+
+def renew(tx: Connection, name: str, holder: str, length: timedelta) -> bool:
+    """False once another holder has taken the lease, even if that one has since let it go."""
+    update = leases.update().filter_by(name=name, holder=holder).values(expires_at=datetime.now(UTC) + length)
+    return bool(tx.execute(update).rowcount)
+
+
+def release(tx: Connection, name: str, holder: str) -> None:
+    tx.execute(leases.delete().filter_by(name=name, holder=holder))

@@ -1,0 +1,138 @@
+"""Every run that has been seen, how far its stages have got, and its present result."""
+
+from dataclasses import asdict, dataclass, field, fields
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import JSON, BigInteger, Column, Connection, Index, LargeBinary, Select, Text, select, tuple_
+
+from monitor.errors import NotFoundError
+from monitor.results.drift import Gate
+from monitor.results.run import RunResult
+from monitor.store.schema import Instant, decode, encode, json_of, put, table
+
+runs = table(
+    "runs",
+    Column("model", Text, primary_key=True),
+    Column("key", Text, primary_key=True),
+    Column("scored_at", Instant, nullable=False),
+    Column("mark", Text),
+    Column("fingerprint", Text),
+    Column("still_since", Instant),
+    Column("version", Text),
+    Column("rows", BigInteger),
+    Column("gate", Text),
+    Column("actuals", Text, nullable=False),
+    Column("decision", JSON, nullable=False),
+    Column("bases", JSON, nullable=False),
+    Column("result", LargeBinary, nullable=False),
+    Index(None, "model", "scored_at", "key"),
+)
+
+
+@dataclass
+class Run:
+    model: str
+    key: str
+    scored_at: datetime
+    mark: str | None = None  # the source's cheap sign of change
+    fingerprint: str | None = None  # of the rows as last seen
+    still_since: datetime | None = None  # set while the run waits to settle
+    version: str | None = None  # the champion of this run; "" where versions are not recorded
+    rows: int | None = None
+    gate: Gate | None = None  # none until it is judged
+    actuals: str = "none"
+    decision: dict[str, Any] = field(default_factory=dict)
+    bases: dict[str, str] = field(default_factory=dict)  # what each stage was last computed from
+
+    @property
+    def position(self) -> tuple[datetime, str]:
+        return self.scored_at, self.key
+
+
+_STATE = [runs.c[each.name] for each in fields(Run)]
+_POSITION = tuple_(runs.c.scored_at, runs.c.key)
+
+
+def save(tx: Connection, run: Run, result: RunResult | None = None) -> None:
+    """A new run needs its result; later the stored one stays unless another is given."""
+    values = asdict(run) | ({"result": encode(result)} if result else {})
+    put(tx, runs, {"model": values.pop("model"), "key": values.pop("key")}, **values)
+
+
+def forget(tx: Connection, run: Run) -> None:
+    tx.execute(runs.delete().filter_by(model=run.model, key=run.key))
+
+
+def find(connection: Connection, model: str, key: str) -> Run | None:
+    row = connection.execute(select(*_STATE).filter_by(model=model, key=key)).first()
+    return Run(*row) if row else None
+
+
+def listed(
+    connection: Connection,
+    model: str,
+    *,
+    last: int | None = None,
+    until: datetime | None = None,
+    before: Run | None = None,
+    judged: bool = False,
+) -> list[Run]:
+    """Oldest first. Cheap: no result is loaded."""
+    query = _window(select(*_STATE), model, last, until, before, judged)
+    return [Run(*row) for row in reversed(connection.execute(query).all())]
+
+
+def last_usable(connection: Connection, run: Run) -> str | None:
+    query = _window(select(runs.c.key), run.model, 1, None, run, judged=True)
+    return connection.scalar(query.where(runs.c.gate != "block"))
+
+
+def result(connection: Connection, model: str, key: str) -> RunResult:
+    payload = connection.scalar(select(runs.c.result).filter_by(model=model, key=key))
+    if payload is None:
+        raise NotFoundError(
+            f"No run {key!r} of {model} has been seen. `scorewatch runs {model}` lists the runs, and "
+            "`scorewatch process` looks for new ones."
+        )
+    return decode(RunResult, payload)
+
+
+def results_json(
+    connection: Connection,
+    model: str,
+    *,
+    last: int | None = None,
+    until: datetime | None = None,
+    before: Run | None = None,
+    judged: bool = False,
+) -> list[bytes]:
+    """Oldest first, as stored, for callers that only pass them on."""
+    query = _window(select(runs.c.result), model, last, until, before, judged)
+    return [json_of(payload) for payload in reversed(connection.scalars(query).all())]
+
+
+def results(
+    connection: Connection,
+    model: str,
+    *,
+    last: int | None = None,
+    until: datetime | None = None,
+    judged: bool = False,
+) -> list[RunResult]:
+    """Oldest first."""
+    stored = results_json(connection, model, last=last, until=until, judged=judged)
+    return [RunResult.model_validate_json(each) for each in stored]
+
+
+def _window(
+    query: Select[Any], model: str, last: int | None, until: datetime | None, before: Run | None, judged: bool
+) -> Select[Any]:
+    query = query.where(runs.c.model == model)
+    if until:
+        query = query.where(runs.c.scored_at <= until)
+    if before:
+        query = query.where(before.position > _POSITION, runs.c.key != before.key)
+    if judged:
+        query = query.where(runs.c.gate.is_not(None))
+    return query.order_by(runs.c.scored_at.desc(), runs.c.key.desc()).limit(last)

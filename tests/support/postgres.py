@@ -1,0 +1,74 @@
+"""A throwaway Postgres server, made from the machine's own programs."""
+
+import os
+import shutil
+import subprocess
+import tempfile
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import adbc_driver_postgresql.dbapi as adbc
+import psycopg
+import pyarrow as pa
+
+from tests.support.programs import free_port, program
+
+# Postgres and PgBouncer refuse to run as root.
+UNPRIVILEGED = "nobody" if os.geteuid() == 0 else None
+
+
+@dataclass
+class Server:
+    folder: Path
+    port: int
+
+    def url(self, database):
+        return f"postgresql://postgres@127.0.0.1:{self.port}/{database}"
+
+    def new_database(self, name):
+        sql(self.url("postgres"), f"CREATE DATABASE {name}")
+        return self.url(name)
+
+    def call(self, name, *arguments):
+        command = [program(name, "postgresql"), "-D", self.folder / "data", *arguments]
+        subprocess.run(command, user=UNPRIVILEGED, cwd=self.folder, check=True, stdout=subprocess.DEVNULL)
+
+    def start(self):
+        options = f"-p {self.port} -h 127.0.0.1 -k {self.folder} -c fsync=off -c full_page_writes=off"
+        self.call("pg_ctl", "start", "-l", self.folder / "log", "-o", options)
+
+    def stop(self):
+        self.call("pg_ctl", "stop", "-m", "immediate")
+
+
+@contextmanager
+def throwaway_server():
+    program("initdb", "postgresql")
+    server = Server(Path(tempfile.mkdtemp(prefix="scorewatch-postgres-")), free_port())
+    try:
+        if UNPRIVILEGED:
+            shutil.chown(server.folder, UNPRIVILEGED)
+        server.call("initdb", "-U", "postgres", "-A", "trust", "-E", "UTF8", "--locale=C", "--no-sync")
+        server.start()
+        try:
+            yield server
+        finally:
+            server.stop()
+    finally:
+        shutil.rmtree(server.folder)
+
+
+def sql(url, statement, parameters=None):
+    with psycopg.connect(url, autocommit=True) as connection:
+        cursor = connection.execute(statement, parameters)
+        return cursor.fetchall() if cursor.description else None
+
+
+def load(url, name, rows):
+    """Creates the table from a DataFrame or an Arrow table, or appends to it."""
+    if not isinstance(rows, pa.Table):
+        rows = pa.Table.from_pandas(rows, preserve_index=False)
+    with adbc.connect(url) as connection, connection.cursor() as cursor:
+        cursor.adbc_ingest(name, rows, mode="create_append")
+        connection.commit()
