@@ -105,9 +105,7 @@ class Holdout(Section):
     @model_validator(mode="after")
     def _one_definition(self) -> Self:
         if (self.column is None) == (self.members is None):
-            raise ValueError(
-                "give either `column`, or a `table`, `query` or `file` that lists the holdout's ids"
-            )
+            raise ValueError("give either `column`, or a `table`, `query` or `file` that lists the holdout's ids")
         return self
 
     @property

@@ -91,19 +91,13 @@ class Model(Section):
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         if self.score is not None and isinstance(self.score, dict) != (self.task == "multiclass"):
-            raise ValueError(
-                '`score` is { class = "column", ... } for task = "multiclass", and one column otherwise'
-            )
+            raise ValueError('`score` is { class = "column", ... } for task = "multiclass", and one column otherwise')
         if isinstance(self.score, dict) and len(self.score) < 2:
             raise ValueError("`score` needs a column for each of at least two classes")
         if self.guardrails and not (self.holdout and self.actuals):
-            raise ValueError(
-                "guardrails are compared between arms when actuals mature; add `holdout` and `actuals`"
-            )
+            raise ValueError("guardrails are compared between arms when actuals mature; add `holdout` and `actuals`")
         if self.metric not in (allowed := DECIDING_METRICS[self.task]):
-            raise ValueError(
-                f"retraining.metric cannot be {self.metric!r} here. {suggest(self.metric, allowed)}"
-            )
+            raise ValueError(f"retraining.metric cannot be {self.metric!r} here. {suggest(self.metric, allowed)}")
         return self
 
     @property

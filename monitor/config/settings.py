@@ -109,10 +109,7 @@ class Settings(Section):
         for name in models:
             if not re.fullmatch(r"\w[\w .-]{0,99}", name):
                 raise ValueError(f"the model name {name!r} goes into URLs; use letters, digits, _, - and .")
-        return {
-            name: {**model, "name": name} if isinstance(model, dict) else model
-            for name, model in models.items()
-        }
+        return {name: {**model, "name": name} if isinstance(model, dict) else model for name, model in models.items()}
 
     @field_validator("runbooks")
     @classmethod

@@ -25,9 +25,7 @@ MONITOR = "scorewatch"  # the actor of what nobody asked for
 def record(
     tx: Connection, at: datetime, model: str | None, actor: str, action: str, summary: str, **detail: Any
 ) -> None:
-    tx.execute(
-        audit.insert().values(at=at, model=model, actor=actor, action=action, summary=summary, detail=detail)
-    )
+    tx.execute(audit.insert().values(at=at, model=model, actor=actor, action=action, summary=summary, detail=detail))
 
 
 def entries(connection: Connection, model: str | None = None) -> list[AuditEntry]:

@@ -58,9 +58,7 @@ class Store:
                 if self._is_sqlite:
                     connection.exec_driver_sql(sqlite_begin)
                 elif self._schema:
-                    connection.execute(
-                        select(func.set_config("search_path", func.quote_ident(self._schema), True))
-                    )
+                    connection.execute(select(func.set_config("search_path", func.quote_ident(self._schema), True)))
                 yield connection
         except IntegrityError:
             raise  # our own fault, not the database's
@@ -107,9 +105,7 @@ def store_url(settings: Settings) -> URL:
     try:
         url = make_url(given)
     except (ArgumentError, ValueError):
-        raise InputError(
-            "store.url is not a URL. Write it like postgresql://user:password@host:5432/name."
-        ) from None
+        raise InputError("store.url is not a URL. Write it like postgresql://user:password@host:5432/name.") from None
     if url.get_backend_name() == "sqlite":
         return url.set(database=str(settings.folder / (url.database or "")))
     return url.set(drivername="postgresql+psycopg")
@@ -133,9 +129,7 @@ def alembic_config(connection: Connection) -> "Config":
 def _postgres_engine(url: URL) -> Engine:
     # Prepared statements break behind PgBouncer in transaction mode.
     arguments = {"prepare_threshold": None, "connect_timeout": url.query.get("connect_timeout", 10)}
-    return create_engine(
-        url, connect_args=arguments, pool_pre_ping=True, hide_parameters=True, max_overflow=40
-    )
+    return create_engine(url, connect_args=arguments, pool_pre_ping=True, hide_parameters=True, max_overflow=40)
 
 
 def _sqlite_engine(url: URL) -> Engine:
@@ -146,9 +140,7 @@ def _sqlite_engine(url: URL) -> Engine:
             # Private, since snapshots hold customers' ids.
             path.parent.mkdir(parents=True, exist_ok=True)
             path.touch(mode=0o600)
-        connection = sqlite3.connect(
-            path, timeout=_LOCK_WAIT_SECONDS, isolation_level=None, check_same_thread=False
-        )
+        connection = sqlite3.connect(path, timeout=_LOCK_WAIT_SECONDS, isolation_level=None, check_same_thread=False)
         _use_write_ahead_log(connection)
         return connection
 

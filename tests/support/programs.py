@@ -16,9 +16,7 @@ def program(name, package):
     """Its path. A missing one skips the test, or fails it where SCOREWATCH_TEST_STRICT is set."""
     # Debian keeps Postgres's server programs off PATH.
     versions = sorted(Path("/usr/lib/postgresql").glob("*/bin"), key=lambda path: -float(path.parent.name))
-    if found := shutil.which(
-        name, path=os.pathsep.join([os.environ["PATH"], "/usr/sbin", *map(str, versions)])
-    ):
+    if found := shutil.which(name, path=os.pathsep.join([os.environ["PATH"], "/usr/sbin", *map(str, versions)])):
         return found
     give_up = pytest.fail if os.environ.get("SCOREWATCH_TEST_STRICT") else pytest.skip
     return give_up(f"{name} is not installed; on Debian or Ubuntu: apt-get install {package}")
