@@ -1,7 +1,7 @@
 """Alerts and their delivery, as users see them."""
 
 from datetime import datetime
-from typing import Literal
+from typing import Any, Literal
 
 from monitor.results.base import Record
 from monitor.results.findings import Kind, Severity
@@ -20,6 +20,7 @@ class Alert(Record):
     columns: list[str] = []
     opened_at: datetime
     resolved_at: datetime | None = None
+    resolution: str | None = None  # why it was resolved
     summary: str
     evidence: list[str] = []
     symptoms: list[str] = []
@@ -32,10 +33,42 @@ class Alert(Record):
     silence_reason: str | None = None
 
 
+class Message(Record):
+    """One event on its way out: data for programs, and words for people."""
+
+    type: str  # such as "alert.firing"
+    timestamp: datetime
+    data: dict[str, Any]
+    severity: Severity | None
+    title: str
+    text: str
+    link: str
+
+
+class Delivery(Record):
+    """One message to one channel."""
+
+    id: str  # the same on every attempt
+    channel: str
+    type: str
+    title: str
+    state: Literal["waiting", "sent", "failed", "superseded"]
+    queued_at: datetime
+    attempts: int
+    error: str | None
+
+
 class ChannelHealth(Record):
     name: str
     type: str
+    state: Literal["unused", "working", "retrying", "failing"]
     waiting: int
     failed: int
     last_success: datetime | None
     last_error: str | None
+
+
+class ChannelTest(Record):
+    channel: str
+    delivered: bool
+    error: str | None
