@@ -76,11 +76,41 @@ class Acceptance(Record):
     actor: str
 
 
+class Break(Record):
+    """One signature of broken data that a run shows."""
+
+    signature: str
+    summary: str
+    column: str | None = None  # none: the run as a whole
+    blocks: bool = True
+    since: str = ""  # the first run of an unbroken stretch that shows it
+    share: float | None = None  # of rows, for a fault that an acceptance covers up to about its size
+
+
+class Headcount(Record):
+    """How many customers a run should have held, where earlier runs tell."""
+
+    expected: float
+    growth: float  # the factor from one like run to the next
+    noise: float  # the relative standard deviation of a count
+    steady: bool
+
+
 class GateVerdict(Judgement):
     gate: Gate
     rows: int
     features: dict[str, ColumnDrift] = {}  # the drift that matters most comes first
-    score: ColumnDrift | None = None
+    scores: dict[str, ColumnDrift] = {}  # likewise; one for each class of a multiclass model
     segments: dict[str, dict[str, GroupDrift]] = {}
     arms: dict[str, GroupDrift] = {}
     left_out: dict[str, str] = {}  # columns that cannot be features, and why
+    # What the next run's verdict builds on.
+    breaks: list[Break] = []  # those that nobody has accepted
+    accepted: list[Break] = []  # in this run or an earlier one; `since` is the accepted run
+    unsettled: list[str] = []  # columns that drifted and are not yet well inside their thresholds
+    headcount: Headcount | None = None
+    kept_scores: float | None = None  # share of recurring customers whose score is as in the last usable run
+
+    @property
+    def score(self) -> ColumnDrift | None:
+        return next(iter(self.scores.values()), None)

@@ -1,0 +1,125 @@
+"""The feedback loop: drift in the treated arm that the holdout does not share."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import ndtri
+
+from monitor.checks.drift import FALSE_ALARMS, LEAST_ROWS, Earlier
+from monitor.checks.history import Seen
+from monitor.config.model import Model
+from monitor.results.base import Counts
+from monitor.results.findings import Finding, Judgement
+from monitor.stats.summary import Profile, Summary
+from monitor.words import listed, percent
+
+_LEAST_GAP = 0.5  # of a column's PSI threshold
+_LOOK_BACK = 8  # runs
+_Z_ONCE_DRIFTED = 2.5
+
+
+@dataclass(frozen=True)
+class _Gap:
+    """How far each arm has gone in the direction in which the treated arm drifted, on the scale of PSI."""
+
+    drift: float  # the treated arm, from the reference
+    unshared: float  # the treated arm, from the holdout
+    error: float  # of `unshared`, if the arms were alike
+
+
+def judge_feedback(model: Model, profile: Profile, current: Seen[Summary], earlier: Earlier) -> Judgement:
+    arms = current.summary.arms
+    if not (model.holdout and all(arm in arms and arms[arm].rows for arm in ("holdout", "treatment"))):
+        return Judgement()
+    if model.holdout.since and current.scored_at.date() < model.holdout.since:
+        return Judgement()
+
+    watched = [name for name in profile.features if name not in model.drift.seasonal]
+    gaps = {name: gap for name in watched if (gap := _gap(profile, current.summary, name))}
+    findings = [finding for run in earlier[-_LOOK_BACK:] for finding in run.verdict.findings]
+    before = next((finding for finding in reversed(findings) if finding.kind == "feedback-loop"), None)
+    z = -float(ndtri(FALSE_ALARMS / max(len(gaps), 1)))
+    looping = [
+        name
+        for name, gap in gaps.items()
+        if _is_unshared(gap, model.thresholds(name).psi, z)
+        and (
+            (before and name in before.columns) or not _is_pile_up(model, profile, current.summary, earlier, name, gap)
+        )
+    ]
+    if looping:
+        looping.sort(key=lambda name: -gaps[name].unshared)
+        return Judgement(findings=[_finding(profile, current, looping, before)])
+    suspects = [name for name in (before.columns if before else gaps) if name in gaps]
+    calm = all(
+        min(gaps[name].drift, gaps[name].unshared + gaps[name].error) < 0.8 * _LEAST_GAP * model.thresholds(name).psi
+        for name in suspects
+    )
+    return Judgement(cleared=["feedback-loop"] if suspects and calm and arms["treatment"].rows >= LEAST_ROWS else [])
+
+
+def _gap(profile: Profile, summary: Summary, name: str) -> _Gap | None:
+    """A test along one direction needs far fewer holdout rows than a test of every bin."""
+    holdout, treatment = (summary.arms.get(arm) for arm in ("holdout", "treatment"))
+    if not (holdout and treatment and holdout.rows and treatment.rows and name in treatment.bins):
+        return None
+    if name not in profile.columns:
+        return None
+    counts = profile.columns[name].reference.bins
+    reference, treated = _shares(counts), _shares(treatment.bins[name])
+    weights = np.log(treated / reference)
+    # The direction is taken from the treated rows, which flatters them by this much.
+    noise = (np.count_nonzero(counts + treatment.bins[name]) - 1) / treatment.rows
+    variance = treated @ (weights - treated @ weights) ** 2
+    return _Gap(
+        drift=float((treated - reference) @ weights - noise),
+        unshared=float((treated - holdout.bins[name] / holdout.rows) @ weights - noise),
+        error=math.sqrt(variance * (1 / holdout.rows + 1 / treatment.rows)),
+    )
+
+
+def _shares(counts: Counts) -> np.ndarray[tuple[int, ...], np.dtype[np.float64]]:
+    smoothed = counts + 0.5 * (counts == 0)
+    return np.asarray(smoothed / smoothed.sum())
+
+
+def _is_unshared(gap: _Gap, threshold: float, z: float) -> bool:
+    """The holdout has gone less than half as far, and the treated arm's own drift is no accident."""
+    if gap.drift >= threshold:
+        z = min(z, _Z_ONCE_DRIFTED + 0.5)  # something moved: the question is only whether both arms did
+    return min(gap.drift, gap.unshared) >= _LEAST_GAP * threshold and gap.unshared >= max(gap.drift / 2, z * gap.error)
+
+
+def _is_pile_up(model: Model, profile: Profile, summary: Summary, earlier: Earlier, name: str, gap: _Gap) -> bool:
+    """Saved customers pile up slowly, and are picked by their score, so no feature moves much more than it does."""
+    scores = [found.drift for score in model.score_columns if (found := _gap(profile, summary, score))]
+    if scores and gap.drift > 1.5 * max(scores):
+        return False
+    past = [found.drift for run in earlier[-_LOOK_BACK:] if (found := _gap(profile, run.summary, name))]
+    return bool(past) and min(past) > gap.drift / 3
+
+
+def _finding(profile: Profile, current: Seen[Summary], looping: list[str], before: Finding | None) -> Finding:
+    first, *rest = (_describe(profile, current.summary, name) for name in looping)
+    return Finding(
+        kind="feedback-loop",
+        severity="warning",
+        summary=f"Only customers who can get offers have drifted, in {listed(looping)}. {first}",
+        columns=looping,
+        evidence=rest[:5],
+        since=before.since if before else current.run,
+        major=True,
+        lasting=before is not None,
+    )
+
+
+def _describe(profile: Profile, summary: Summary, name: str) -> str:
+    column = profile.columns[name]
+    reference = column.reference.bins / column.reference.rows
+    holdout, treated = (summary.arms[arm].bins[name] / summary.arms[arm].rows for arm in ("holdout", "treatment"))
+    at = int(np.argmax(treated - reference))
+    return (
+        f"{name} is {column.labels[at]} for {percent(treated[at])} of the treated arm, against "
+        f"{percent(holdout[at])} of the holdout and {percent(reference[at])} of the reference."
+    )

@@ -1,0 +1,107 @@
+"""Rows that a run has lost, judged against earlier runs like it."""
+
+import math
+from datetime import timedelta
+from itertools import pairwise
+from statistics import median
+
+import numpy as np
+
+from monitor.checks.drift import Earlier
+from monitor.checks.history import Seen
+from monitor.results.drift import Break, GateVerdict, Headcount
+from monitor.stats.summary import Summary
+from monitor.words import percent
+
+_WEEK = timedelta(days=7)
+_LEAST_RUNS = 4
+_STEADY = 0.03
+_WARN, _MENDED, _BLOCK = 0.035, 0.025, 0.2  # the first leaves room for noise below a loss of 5%
+_SIGNATURE = "rows-lost"
+
+
+def expect_headcount(current: Seen[Summary], earlier: Earlier) -> Headcount | None:
+    like = _like_runs(current, earlier)
+    rebased = _accepted_losses(earlier)
+    # While a loss is open the expectation is handed on, so that it outlasts the runs that it came from.
+    if like and _has_lost(like[-1].verdict) and (before := like[-1].verdict.headcount):
+        return before.model_copy(update={"expected": before.expected * before.growth * rebased[like[-1].run]})
+
+    whole = [(at, run) for at, run in enumerate(like) if not _has_lost(run.verdict)]
+    if len(whole) < _LEAST_RUNS:
+        return None
+    places = np.array([at for at, _ in whole])
+    sizes = np.log([_customers(run.summary) * rebased[run.run] for _, run in whole])
+    steps = np.diff(sizes) / np.diff(places)
+    if len(steps) >= 8:  # one jump, such as a new market, is neither trend nor noise
+        steps = np.delete(steps, np.argmax(np.abs(steps - np.median(steps))))
+    recent = steps[-8:]
+    trend = float(recent.mean()) if abs(recent.mean()) > recent.std(ddof=1) / math.sqrt(len(recent)) else 0.0
+    projected = sizes + trend * (len(like) - places)
+    last = projected[-_LEAST_RUNS:]
+    return Headcount(
+        expected=math.exp(np.median(last)),
+        growth=math.exp(trend),
+        noise=min(float(projected.std(ddof=1)), float(steps.std(ddof=1)) / math.sqrt(2)),
+        steady=bool(np.ptp(last) <= math.log1p(_STEADY)),
+    )
+
+
+def find_lost_rows(summary: Summary, headcount: Headcount | None, earlier: Earlier) -> Break | None:
+    if headcount is None:
+        return None
+    customers, expected = _customers(summary), headcount.expected
+    loss = 1 - customers / expected
+    if headcount.steady:
+        least = max(_MENDED if _has_lost(earlier[-1].verdict) else _WARN, 3.5 * headcount.noise)
+    else:
+        least = max(_BLOCK, -math.expm1(-8 * headcount.noise))
+    if loss < least or expected - customers < 5:
+        return None
+    # A join that drops a fifth of the rows at random does not drop exactly a fifth.
+    doubt = min(0.02, 2 * math.hypot(headcount.noise, math.sqrt(_BLOCK * (1 - _BLOCK) / expected)))
+    population = "a steady population" if headcount.steady else "earlier runs"
+    return Break(
+        signature=_SIGNATURE,
+        summary=f"The run has {customers:,} customers, {percent(loss)} fewer than the {expected:,.0f} "
+        f"to be expected from {population}.",
+        blocks=headcount.steady and loss + doubt >= _BLOCK,
+    )
+
+
+def _customers(summary: Summary) -> int:
+    """Over all versions, so that a canary takes no rows from the champion. A null id is not a lost row."""
+    return summary.customers + summary.null_ids or summary.rows
+
+
+def _has_lost(verdict: GateVerdict) -> bool:
+    return any(each.signature == _SIGNATURE for each in verdict.breaks)
+
+
+def _accepted_losses(earlier: Earlier) -> dict[str, float]:
+    """For each run, the share of its customers that is left after the losses accepted since."""
+    left, shares = 1.0, {}
+    for run in reversed(earlier):
+        shares[run.run] = left
+        accepted = any(each.signature == _SIGNATURE and each.since == run.run for each in run.verdict.accepted)
+        if accepted and run.verdict.headcount:
+            left *= _customers(run.summary) / run.verdict.headcount.expected
+    return shares
+
+
+def _like_runs(current: Seen[Summary], earlier: Earlier) -> Earlier:
+    """Where there are several runs a week, those at the same point of the week."""
+    if len(earlier) < 2:
+        return earlier
+    gap = median((b.scored_at - a.scored_at).total_seconds() for a, b in pairwise(earlier))
+    week = _WEEK.total_seconds()
+    if gap > 0.8 * week:
+        return earlier
+    reach = min(gap, week / 7) / 2
+    ages = [(current.scored_at - run.scored_at).total_seconds() for run in earlier]
+    like = [run for run, age in zip(earlier, ages, strict=True) if abs(math.remainder(age, week)) < reach < age]
+    # Until there are enough of those, all runs will do if the weekday has made no difference.
+    whole = [_customers(run.summary) for run in earlier if not _has_lost(run.verdict)]
+    if 0 < len(like) < _LEAST_RUNS and whole and max(whole) <= (1 + _STEADY) * min(whole):
+        return earlier
+    return like
