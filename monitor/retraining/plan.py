@@ -1,0 +1,87 @@
+"""What a request tells the job to train on."""
+
+import math
+from datetime import datetime, timedelta
+from itertools import pairwise
+from statistics import median
+
+from sqlalchemy import Connection
+
+from monitor.config.model import Model
+from monitor.results.retraining import Request, TrainingWindow
+from monitor.results.run import RunResult
+from monitor.retraining.advice import advice_for
+from monitor.retraining.change import Change
+from monitor.retraining.clock import day_of
+from monitor.store import runs
+from monitor.store.runs import Run
+
+ENOUGH_ROWS = 1000
+ENOUGH_EVENTS = 200  # of the rarer outcome, for a binary model
+_LONGEST_WAIT = timedelta(days=3650)
+
+
+def plan(change: Change, request: Request) -> None:
+    """Brings the request's window, features and advice up to date with the runs."""
+    tx, model = change.tx, change.model
+    judged = runs.listed(tx, model.name, judged=True)
+    starts = {reason.since for reason in request.reasons}
+    changed_at = max((run.scored_at for run in judged if run.key in starts), default=None)
+    start = day_of(change.settings, changed_at or judged[0].scored_at) if judged else None
+    window = [run for run in judged if start and day_of(change.settings, run.scored_at) >= start]
+    sound = [run for run in window if _is_sound(run)]
+    matured = [run for run in sound if run.has_usable_actuals]
+
+    end = day_of(change.settings, matured[-1].scored_at) if matured else None
+    request.training_window = TrainingWindow(start=start, end=end)
+    request.excluded_runs = [run.key for run in window if not _is_sound(run)]
+    request.features = _drifted(request, runs.result(tx, model.name, sound[-1].key) if sound else None)
+    # Without a change to wait out, all the history that there is must do.
+    shortfall = _shortfall(tx, model, judged, matured) if changed_at or not matured else 0
+    request.ready = shortfall <= 0 or model.actuals is None
+    if not request.ready:
+        request.ready_at = _ready_at(model, judged, sound, shortfall)
+    elif request.ready_at:
+        request.ready_at = min(request.ready_at, change.now)
+    request.advice = advice_for(change.settings, model, request)
+
+
+def _is_sound(run: Run) -> bool:
+    return run.actuals != "withheld" and not {"bad-data", "holdout-broken"} & set(run.found)
+
+
+def _drifted(request: Request, newest: RunResult | None) -> list[str]:
+    features = newest.features if newest else {}
+    ranked = [name for name, each in features.items() if each.drift in ("moderate", "major") and not each.seasonal]
+    named = [column for reason in request.reasons for column in reason.columns if column in features]
+    return list(dict.fromkeys([*ranked, *named]))
+
+
+def _shortfall(connection: Connection, model: Model, judged: list[Run], matured: list[Run]) -> float:
+    """How many more scored rows must mature, at the newest known coverage and outcome rate."""
+    needed: float = ENOUGH_ROWS
+    if known := [run for run in judged if run.has_usable_actuals]:
+        result = runs.result(connection, model.name, known[-1].key)
+        rate = result.performance.metrics.get("base_rate") if result.performance else None
+        if rate and 0 < rate.value < 1:
+            needed = max(needed, ENOUGH_EVENTS / min(rate.value, 1 - rate.value))
+        needed /= result.actuals.coverage or 1
+    return needed - sum(run.rows or 0 for run in matured)
+
+
+def _ready_at(model: Model, judged: list[Run], sound: list[Run], shortfall: float) -> datetime | None:
+    """Counts the runs that are waiting for labels, then those to come at the usual pace and size."""
+    if not model.actuals or not judged:
+        return None
+    wait = model.actuals.window + model.actuals.lag
+    for run in sound:
+        shortfall -= 0 if run.has_usable_actuals else run.rows or 0
+        if shortfall <= 0:
+            return run.scored_at + wait
+    recent = judged[-12:]
+    gaps = [(later.scored_at - earlier.scored_at).total_seconds() for earlier, later in pairwise(recent)]
+    pace = model.cadence.total_seconds() if model.cadence else median(gaps or [0])
+    seconds = pace * math.ceil(shortfall / median(run.rows or 1 for run in recent))
+    if not 0 < seconds < _LONGEST_WAIT.total_seconds():
+        return None
+    return judged[-1].scored_at + timedelta(seconds=seconds) + wait
