@@ -1,0 +1,89 @@
+"""Charts as plain data. They are hashable, so that a drawn one can be reused."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal
+
+from monitor.results.base import Estimate
+
+# Each look has its own dashes or fill in the stylesheet, so that none relies on colour.
+Look = Literal["main", "second", "guide"]
+Unit = Literal["number", "share", "points", "time"]
+
+
+@dataclass(frozen=True)
+class Dot:
+    x: float
+    y: float | None  # none leaves a gap in the line
+    low: float | None = None
+    high: float | None = None
+
+
+@dataclass(frozen=True)
+class Series:
+    name: str
+    dots: tuple[Dot, ...]
+    look: Look = "main"
+
+    @property
+    def known(self) -> list[float]:
+        return [dot.y for dot in self.dots if dot.y is not None]
+
+
+@dataclass(frozen=True)
+class Mark:
+    """A labelled upright line."""
+
+    x: float
+    label: str
+
+
+@dataclass(frozen=True)
+class LineChart:
+    title: str
+    note: str  # what the chart shows, in words; also its accessible description
+    series: tuple[Series, ...]
+    x_unit: Unit = "time"  # a time is in seconds since 1970
+    y_unit: Unit = "number"
+    x_label: str = ""
+    marks: tuple[Mark, ...] = ()
+    waiting: tuple[float, float] | None = None  # the stretch of runs without actuals
+    from_zero: bool = False
+    timezone: str = "UTC"
+
+    @property
+    def legend(self) -> list[tuple[str, str]]:
+        lines = [(f"line {series.look}", series.name) for series in self.series if series.known]
+        return [*lines, *([("waiting", "Waiting for actuals")] if self.waiting else [])]
+
+
+@dataclass(frozen=True)
+class Bar:
+    label: str
+    reference: float
+    current: float
+
+
+@dataclass(frozen=True)
+class BarChart:
+    """Shares of rows in the reference and in a run."""
+
+    title: str
+    note: str
+    bars: tuple[Bar, ...]
+
+    @property
+    def legend(self) -> list[tuple[str, str]]:
+        return [("bar guide", "Reference"), ("bar main", "This run")]
+
+
+Chart = LineChart | BarChart
+
+
+def dot(x: float, value: Estimate | float | None) -> Dot:
+    return Dot(x, value.value, value.low, value.high) if isinstance(value, Estimate) else Dot(x, value)
+
+
+def over_time(name: str, values: Iterable[tuple[datetime, Estimate | float | None]], look: Look = "main") -> Series:
+    return Series(name, tuple(dot(time.timestamp(), value) for time, value in values), look)

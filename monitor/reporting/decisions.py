@@ -1,0 +1,103 @@
+"""What a reviewer has to decide, and the verdict in a sentence."""
+
+from dataclasses import dataclass
+
+from monitor import words
+from monitor.checks.diagnosis import REMEDIES, incidents
+from monitor.reporting.phrases import KIND_TITLES, sentence
+from monitor.reporting.questions import Answer
+from monitor.reporting.standing import OUTCOME_KINDS, Standing
+from monitor.results.alerts import Alert
+from monitor.results.findings import SEVERITIES, Finding
+from monitor.results.reports import Status
+from monitor.results.retraining import Request
+from monitor.results.run import RunResult
+
+
+@dataclass(frozen=True)
+class Concern:
+    finding: Finding
+    run: str | None
+    alert: Alert | None = None
+    is_new: bool = False  # it was not there a week before
+
+
+@dataclass(frozen=True)
+class Agenda:
+    concerns: list[Concern]  # worst first
+    promotion: Request | None  # a challenger that has passed
+    status: Status
+    verdict: str
+
+    @property
+    def size(self) -> int:
+        return len(self.concerns) + bool(self.promotion)
+
+    def lines(self) -> list[str]:
+        """Each decision as plain text."""
+        lines = [f"{each.finding.summary} {each.finding.next_step}" for each in self.concerns]
+        return [*lines, f"Promote {self.promotion.version}, which has passed."] if self.promotion else lines
+
+
+def agenda_of(standing: Standing, answers: list[Answer]) -> Agenda:
+    concerns = _concerns(standing)
+    promotion = standing.request if standing.request and standing.request.state == "passed" else None
+    clauses = [_clause(concern) for concern in concerns]
+    if promotion:
+        clauses.append(f"challenger {promotion.version} is ready to promote")
+    if not clauses:
+        return Agenda([], None, *_quiet_verdict(standing, answers))
+    if len(clauses) > 3:
+        clauses[2:] = [f"{len(clauses) - 2} more things need a decision"]
+    joined = ", and ".join(filter(None, [", ".join(clauses[:-1]), clauses[-1]]))
+    status: Status = "critical" if any(each.finding.severity == "critical" for each in concerns) else "warning"
+    return Agenda(concerns, promotion, status, sentence(joined))
+
+
+def concern_of(alert: Alert) -> Concern:
+    finding = Finding(
+        kind=alert.kind,
+        severity=alert.severity,
+        summary=alert.summary,
+        columns=alert.columns,
+        evidence=[*alert.evidence, *alert.symptoms],
+        action=REMEDIES[alert.kind].action,
+        next_step=alert.next_step,
+    )
+    return Concern(finding, alert.run, alert)
+
+
+def _concerns(standing: Standing) -> list[Concern]:
+    """The newest scored and matured runs' causes, and open alerts for which they have none."""
+    alerts = {alert.kind: alert for alert in standing.alerts}
+    concerns = []
+    for run in (standing.scored, standing.matured):
+        if run is None or any(concern.run == run.run for concern in concerns):
+            continue
+        earlier = standing.week_before(run)
+        known = {each.kind for each in causes(earlier)} if earlier else set()
+        for finding in causes(run):
+            is_current = finding.kind in OUTCOME_KINDS if run is not standing.scored else True
+            is_answered = standing.champion not in (None, run.version or "") and finding.kind not in alerts
+            if is_current and not (is_answered and finding.retrain):
+                concerns.append(Concern(finding, run.run, alerts.get(finding.kind), finding.kind not in known))
+    covered = [concern.alert for concern in concerns]
+    concerns += [concern_of(alert) for alert in standing.alerts if alert not in covered]
+    return sorted(concerns, key=lambda concern: -SEVERITIES.index(concern.finding.severity))
+
+
+def causes(run: RunResult) -> list[Finding]:
+    return [finding for finding in incidents(run.findings) if finding.severity != "info"]
+
+
+def _clause(concern: Concern) -> str:
+    title = KIND_TITLES[concern.finding.kind]
+    return title[0].lower() + title[1:]
+
+
+def _quiet_verdict(standing: Standing, answers: list[Answer]) -> tuple[Status, str]:
+    if not standing.scored:
+        return "unknown", "No run has been judged yet."
+    if doubts := [answer.question.doubt for answer in answers if answer.status != "good" and answer.question.doubt]:
+        return "unknown", f"Nothing to decide, but it is not yet known {words.listed(doubts)}."
+    return "good", "All is well, and there is nothing to decide."

@@ -1,0 +1,104 @@
+"""How reports name kinds and metrics, and write values."""
+
+from datetime import date, datetime
+from typing import NamedTuple
+from zoneinfo import ZoneInfo
+
+from monitor import words
+from monitor.reporting.charts import Unit
+from monitor.results.base import Estimate
+from monitor.results.findings import Kind
+
+UNKNOWN = "\N{EN DASH}"
+
+# Each is a heading, and with a small first letter a clause of the verdict.
+KIND_TITLES: dict[Kind, str] = {
+    "monitor-failing": "The monitor is failing",
+    "run-missing": "A scoring run is missing",
+    "bad-data": "The data looks broken",
+    "holdout-broken": "The holdout is compromised",
+    "actuals-late": "The actuals are late",
+    "feedback-loop": "The action is changing behaviour",
+    "reference-optimistic": "The reference flatters the model",
+    "performance-drop": "The model has got worse",
+    "base-rate-shift": "The level of the outcome has shifted",
+    "holdout-gap-shrinking": "The action is losing its effect",
+    "performance-at-risk": "Performance is likely to fall",
+    "feature-drift": "The inputs have drifted",
+    "score-drift": "The scores have drifted",
+    "joint-drift": "The relation between columns has changed",
+    "guardrail-breached": "A guardrail has got worse",
+    "segment-disparity": "Segments are moving apart",
+    "retraining-stalled": "Retraining has stalled",
+}
+
+
+class Metric(NamedTuple):
+    label: str
+    meaning: str
+    unit: Unit = "number"
+
+
+METRICS = {
+    "auc": Metric("AUC", "How well the scores rank; 0.5 is chance, 1 is perfect"),
+    "average_precision": Metric("Average precision", "Precision, averaged over all thresholds"),
+    "brier": Metric("Brier score", "Mean squared error of the probabilities; lower is better"),
+    "log_loss": Metric("Log loss", "Penalises confident mistakes; lower is better"),
+    "calibration_error": Metric("Calibration error", "Mean distance between predicted and observed rates"),
+    "base_rate": Metric("Base rate", "Share of rows with the outcome", "share"),
+    "precision": Metric("Precision", "Share of flagged rows that had the outcome", "share"),
+    "recall": Metric("Recall", "Share of outcomes that were flagged", "share"),
+    "f1": Metric("F1", "Harmonic mean of precision and recall"),
+    "precision_at_capacity": Metric("Precision at capacity", "Among as many top rows as can be acted on", "share"),
+    "profit": Metric("Profit", "Value saved less the cost of offers, for the whole run"),
+    "mae": Metric("MAE", "Mean absolute error; lower is better"),
+    "rmse": Metric("RMSE", "Root mean squared error; lower is better"),
+    "bias": Metric("Bias", "Mean signed error; 0 is best"),
+    "r2": Metric("R\N{SUPERSCRIPT TWO}", "Share of the variance explained; 1 is perfect"),
+    "accuracy": Metric("Accuracy", "Share of rows given the right class", "share"),
+    "macro_f1": Metric("Macro F1", "F1, averaged over the classes"),
+}
+
+
+def amount(value: Estimate | float | None, unit: Unit = "number") -> str:
+    if value is None:
+        return UNKNOWN
+    value = value.value if isinstance(value, Estimate) else value
+    if unit == "share":
+        text = words.percent(value) if value <= 0 or value >= 0.0001 else "<0.01%"
+    elif unit == "points":
+        text = words.points(value)
+    else:
+        text = f"{value:.3f}" if 0.1 <= abs(value) < 1 else words.number(value)  # so that 0.8 lines up with 0.793
+    return "\N{MINUS SIGN}" + text[1:] if text.startswith("-") else text
+
+
+def interval(value: Estimate | None, unit: Unit = "number") -> str:
+    """Empty where there is none."""
+    if value is None or value.low is None or value.high is None:
+        return ""
+    return " to ".join(amount(bound, unit).removesuffix(" points") for bound in (value.low, value.high))
+
+
+def with_interval(value: Estimate | None, unit: Unit = "number") -> str:
+    bounds = interval(value, unit)
+    return f"{amount(value, unit)} ({bounds})" if bounds else amount(value, unit)
+
+
+def statistic(value: float | None) -> str:
+    """PSI or KS."""
+    return UNKNOWN if value is None else f"{value:.2f}"
+
+
+def sentence(text: str) -> str:
+    return f"{text[:1].upper()}{text[1:].rstrip('.')}."
+
+
+def day(when: date, timezone: str = "UTC", *, year: bool = True) -> str:
+    if isinstance(when, datetime):
+        when = when.astimezone(ZoneInfo(timezone))
+    return f"{when.day} {when:%b} {when.year}" if year else f"{when.day} {when:%b}"
+
+
+def moment(when: datetime, timezone: str) -> str:
+    return f"{day(when, timezone)}, {when.astimezone(ZoneInfo(timezone)):%H:%M %Z}"

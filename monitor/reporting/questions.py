@@ -1,0 +1,276 @@
+"""The five questions, each answered in a word and a sentence. What is not known is never "good"."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from monitor import words
+from monitor.reporting.phrases import KIND_TITLES, METRICS, amount, sentence, with_interval
+from monitor.reporting.standing import Standing, all_findings
+from monitor.results.drift import BriefDrift, ColumnDrift
+from monitor.results.findings import Kind
+from monitor.results.holdout import Effect
+from monitor.results.reports import Status
+from monitor.results.retraining import LIVE
+from monitor.results.run import RunResult
+
+
+@dataclass(frozen=True)
+class Question:
+    section: str  # of the report
+    short: str
+    text: str
+    doubt: str  # completes "it is not yet known ..."
+    kinds: tuple[Kind, ...]
+
+
+FIT = Question(
+    "batch", "Batch", "Is the batch fit to use?", "whether the batch is fit to use", ("bad-data", "run-missing")
+)
+DRIFT = Question(
+    "drift",
+    "Drift",
+    "What has drifted?",
+    "whether anything has drifted",
+    ("feature-drift", "score-drift", "joint-drift"),
+)
+RIGHT = Question(
+    "performance",
+    "Model",
+    "Is the model still right?",
+    "whether the model is still right",
+    ("performance-drop", "base-rate-shift", "reference-optimistic", "segment-disparity", "performance-at-risk"),
+)
+PAYS = Question(
+    "programme",
+    "Pay-off",
+    "Does acting on it pay?",
+    "whether acting on the scores pays",
+    ("holdout-broken", "holdout-gap-shrinking", "feedback-loop", "guardrail-breached"),
+)
+RETRAIN = Question("retraining", "Retraining", "Should we retrain?", "", ("retraining-stalled",))
+QUESTIONS = (FIT, DRIFT, RIGHT, PAYS, RETRAIN)
+
+_TROUBLE: dict[Kind, str] = {
+    "run-missing": "Run missing",
+    "bad-data": "In doubt",
+    "feature-drift": "Inputs",
+    "score-drift": "Scores",
+    "joint-drift": "Relations",
+    "performance-drop": "No",
+    "base-rate-shift": "Miscalibrated",
+    "reference-optimistic": "Below reference",
+    "segment-disparity": "Uneven",
+    "performance-at-risk": "At risk",
+    "holdout-broken": "Cannot tell",
+    "holdout-gap-shrinking": "Fading",
+    "feedback-loop": "Feedback loop",
+    "guardrail-breached": "Side effect",
+    "retraining-stalled": "Stalled",
+}
+
+
+@dataclass(frozen=True)
+class Answer:
+    question: Question
+    status: Status
+    label: str
+    text: str
+    change: str = ""  # since the week before
+    has_changed: bool = False
+
+
+def answers_of(standing: Standing) -> list[Answer]:
+    """From the newest scored and the newest matured run, and the open alerts."""
+    if not (scored := standing.scored):
+        return []
+    answers = []
+    for ask, run in _applicable(standing, scored, standing.matured or scored):
+        answer = ask(standing, run)
+        if run is not scored:  # some trouble shows in the newest run, long before its actuals
+            answer = _troubled(answer, scored)
+        if earlier := standing.week_before(run):
+            answer = _compared(answer, ask(standing, earlier))
+        answers.append(answer)
+    return [_alerted(answer, standing) for answer in (*answers, _retrain(standing, scored))]
+
+
+def run_answers(standing: Standing, run: RunResult) -> list[Answer]:
+    return [ask(standing, run) for ask, _ in _applicable(standing, run, run)]
+
+
+def drifted(run: RunResult) -> dict[str, ColumnDrift]:
+    """The features whose drift counts, the one that matters most first."""
+    return {name: each for name, each in run.features.items() if has_drifted(each) and not each.seasonal}
+
+
+def has_drifted(column: ColumnDrift | BriefDrift | None) -> bool:
+    return column is not None and column.drift in ("moderate", "major")
+
+
+def _applicable(
+    standing: Standing, scored: RunResult, matured: RunResult
+) -> list[tuple[Callable[[Standing, RunResult], Answer], RunResult]]:
+    model = standing.model
+    asked = [(_fit, scored), (_drift, scored)]
+    if model.score and (model.actuals or model.reference.label):
+        asked.append((_right, matured))
+    if model.holdout:
+        asked.append((_pays, matured))
+    return list(asked)
+
+
+def _fit(standing: Standing, run: RunResult) -> Answer:
+    rows = f"The run of {standing.day(run.scored_at)}, with {words.count(run.rows or 0, 'row')},"
+    if run.gate == "block":
+        fallback = (
+            f"The last usable run is {run.last_usable_run}." if run.last_usable_run else "No earlier run is usable."
+        )
+        return Answer(FIT, "critical", "Blocked", f"{rows} is blocked. {fallback}")
+    answer = _troubled(Answer(FIT, "good", "Yes", f"{rows} shows no sign of breakage."), run)
+    return answer if answer.status == "good" else replace(answer, text=f"{rows} may be used, but looks suspect.")
+
+
+def _drift(standing: Standing, run: RunResult) -> Answer:
+    moved, total = list(drifted(run)), len(run.features)
+    unknown = [name for name, each in run.features.items() if each.drift == "unknown"]
+    seasonal = [name for name, each in run.features.items() if each.seasonal and has_drifted(each)]
+    sentences = []
+    if moved:
+        sentences.append(f"{len(moved)} of {words.count(total, 'column')}: {words.listed(moved)}.")
+    elif steady := total - len(unknown) - len(seasonal):
+        sentences.append(f"{'All ' * (steady == total > 1)}{words.count(steady, 'column')} in line with the reference.")
+    if has_drifted(run.score):
+        sentences.append("The score has drifted" + (" too." if moved else "."))
+    if seasonal:
+        sentences.append(f"Seasonal movement in {words.listed(seasonal)}.")
+    if unknown:
+        sentences.append(f"{words.count(len(unknown), 'column')} could not be judged.")
+    text = " ".join(sentences) or "There is no reference to compare with."
+    if moved or has_drifted(run.score):
+        label = words.count(len(moved), "column") if moved else "The score"
+        return Answer(DRIFT, "warning", label, text)
+    if unknown or not (total or (run.score and run.score.drift == "none")):
+        return _troubled(Answer(DRIFT, "unknown", "Not known", text), run)
+    answer = _troubled(Answer(DRIFT, "good", "Nothing", text), run)
+    if joint := next((each for each in all_findings(run) if each.kind == "joint-drift"), None):
+        return replace(answer, text=f"No single column, but the relation between {words.listed(joint.columns)}.")
+    return answer
+
+
+def _right(standing: Standing, run: RunResult) -> Answer:
+    name = lead_metrics(standing)[0]
+    metric, newest = METRICS[name], run if run.actuals.state in ("none", "pending") else standing.scored
+    estimate = (newest.estimated or {}).get(name) if newest and not newest.performance else None
+    outlook = ""
+    if newest and estimate:
+        outlook = f" Estimated {metric.label} for {standing.day(newest.scored_at)}: {amount(estimate, metric.unit)}."
+    if not run.performance:
+        label = "Estimate only" if estimate and run.actuals.state != "withheld" else "Not known"
+        return _troubled(Answer(RIGHT, "unknown", label, _no_actuals(standing, run) + outlook), run)
+
+    measured = run.performance.pooled or run.performance
+    runs = _runs(standing, run, len(run.performance.pooled_runs) if run.performance.pooled else 1)
+    if not (value := measured.metrics.get(name)):
+        reason = measured.reasons.get(name, "too few outcomes").rstrip(".")
+        return _troubled(Answer(RIGHT, "unknown", "Not known", f"No {metric.label} {runs}: {reason}.{outlook}"), run)
+    text = f"{metric.label} {with_interval(value, metric.unit)} {runs}"
+    if (expected := run.performance.expected.get(name)) is not None:
+        text += f", against {amount(expected, metric.unit)} expected"
+    text += f".{outlook}"
+    if standing.matured_is_outdated:
+        return Answer(RIGHT, "unknown", "New version", f"{standing.champion} has no actuals yet. {run.version}: {text}")
+    if "performance-drop" in run.cleared:
+        return _troubled(Answer(RIGHT, "good", "Yes", text), run)
+    return _troubled(Answer(RIGHT, "unknown", "No clear change", text), run)
+
+
+def _pays(standing: Standing, run: RunResult) -> Answer:
+    if not run.holdout:
+        return _troubled(Answer(PAYS, "unknown", "Not known", _no_actuals(standing, run)), run)
+    recent = run.holdout.recent
+    effect: Effect = recent or run.holdout
+    gap = effect.adjusted_gap or effect.gap
+    parts = [f"save rate {with_interval(effect.save_rate, 'share')}"] if effect.save_rate else []
+    if gap and not parts:
+        parts.append(f"gap {with_interval(gap, 'points' if standing.model.task == 'binary' else 'number')}")
+    if effect.net_value:
+        parts.append(f"net value {with_interval(effect.net_value)}")
+    figures = words.listed(parts) or "too few outcomes"
+    text = sentence(f"{figures} {_runs(standing, run, recent.runs if recent else 1)}")
+    deciding = effect.net_value or gap
+    if deciding and deciding.low is not None and deciding.low > 0:
+        return _troubled(Answer(PAYS, "good", "Yes", text), run)
+    if deciding and deciding.high is not None and deciding.high < 0:
+        return replace(_troubled(Answer(PAYS, "warning", "No", text), run), label="No")
+    return _troubled(Answer(PAYS, "unknown", "Too close to call", text), run)
+
+
+def _retrain(standing: Standing, scored: RunResult) -> Answer:
+    request = standing.request
+    if request and request.state in LIVE:
+        label, progress = {
+            "open": ("Requested", "waits for a retraining job"),
+            "claimed": ("Under way", f"is being worked on by {request.worker}"),
+            "shadow": ("In shadow", f"has a challenger, {request.version}, that waits for its verdict"),
+            "passed": ("Ready to promote", f"has a challenger, {request.version}, that has passed"),
+        }[request.state]
+        return Answer(
+            RETRAIN, "warning", label, f"Request {request.id}, of {standing.day(request.opened_at)}, {progress}."
+        )
+    last = f" The last request, of {standing.day(request.opened_at)}, ended as {request.state}." if request else ""
+    runs = [run for run in (scored, standing.matured) if run and standing.champion in (None, run.version or "")]
+    if reason := next((each for run in runs for each in run.findings if each.retrain), None):
+        return Answer(RETRAIN, "warning", "Advised", f"{KIND_TITLES[reason.kind]}.{last}")
+    return Answer(RETRAIN, "good", "Not now", f"Nothing found so far calls for it.{last}")
+
+
+def lead_metrics(standing: Standing) -> tuple[str, str]:
+    """The one that says whether the model is right, and the one that shows its level."""
+    return {"binary": ("auc", "base_rate"), "regression": ("mae", "bias"), "multiclass": ("accuracy", "log_loss")}[
+        standing.model.task
+    ]
+
+
+def _runs(standing: Standing, last: RunResult, count: int) -> str:
+    return f"{f'over {count} runs to' if count > 1 else 'in the run of'} {standing.day(last.scored_at)}"
+
+
+def _no_actuals(standing: Standing, run: RunResult) -> str:
+    if run.actuals.state == "withheld":
+        reason = (run.actuals.reason or "its actuals cannot be trusted").rstrip(".")
+        return f"Results for the run of {standing.day(run.scored_at)} are withheld: {reason}."
+    if run.actuals.state == "none":
+        return "No actuals are configured."
+    if run.actuals.state == "pending" and run.actuals.due_at:
+        return f"Actuals for the run of {standing.day(run.scored_at)} are due on {standing.day(run.actuals.due_at)}."
+    return f"Nothing could be measured in the run of {standing.day(run.scored_at)}."
+
+
+def _troubled(answer: Answer, run: RunResult) -> Answer:
+    """Takes its status from the run's findings, unless it already shows trouble."""
+    found = {each.kind: each for each in all_findings(run)}
+    kind = next((kind for kind in answer.question.kinds if kind in found), None)
+    if not kind or answer.status == "critical" or (answer.status == "warning" and found[kind].severity != "critical"):
+        return answer
+    return replace(answer, status="critical" if found[kind].severity == "critical" else "warning", label=_TROUBLE[kind])
+
+
+def _alerted(answer: Answer, standing: Standing) -> Answer:
+    """An alert stays open until there is evidence of health, so it outranks a run that found nothing."""
+    alerts = [alert for alert in standing.alerts if alert.kind in answer.question.kinds]
+    alert = max(alerts, key=lambda alert: alert.severity == "critical", default=None)
+    is_condition = alert and alert.kind in ("run-missing", "retraining-stalled")
+    if not alert or (answer.status in ("warning", "critical") and not is_condition):
+        return answer
+    return Answer(
+        answer.question,
+        "critical" if alert.severity == "critical" else "warning",
+        _TROUBLE[alert.kind],
+        f"{answer.text} {alert.summary if is_condition else f'Alert {alert.id} is still open.'}",
+    )
+
+
+def _compared(answer: Answer, earlier: Answer) -> Answer:
+    if (answer.status, answer.label) == (earlier.status, earlier.label):
+        return replace(answer, change="As the week before")
+    return replace(answer, change=f"The week before: {earlier.label.lower()}", has_changed=True)

@@ -1,0 +1,220 @@
+"""Draws a chart with matplotlib, as inline SVG that takes its colours and type from the stylesheet."""
+
+import hashlib
+import io
+import re
+import threading
+import warnings
+from datetime import datetime
+from functools import lru_cache
+from xml.etree import ElementTree
+from zoneinfo import ZoneInfo
+
+import matplotlib
+import numpy as np
+from markupsafe import Markup
+from matplotlib.axes import Axes
+from matplotlib.collections import PolyCollection
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter, date2num
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from monitor import words
+from monitor.reporting.charts import BarChart, Chart, LineChart, Mark, Series, Unit
+
+# In points. One narrow size serves a phone and a column of a wide page, so that text is legible on both.
+_WIDTH = 360
+_PLOT_HEIGHT = 132
+_LETTER = 6
+_BAR_PITCH = 17
+_VALUES_WIDTH = 84
+_LONGEST_LABEL = 22
+_MOST_DOTS = 16  # a longer line shows only its end, and values that have no neighbour
+_DAY = 86400
+
+_SETTINGS = {"svg.fonttype": "none", "svg.hashsalt": "scorewatch", "text.parse_math": False, "font.size": 11}
+_drawing = threading.Lock()  # matplotlib's settings and font cache are global
+
+
+@lru_cache(maxsize=1024)
+def draw(chart: Chart) -> Markup:
+    with _drawing, matplotlib.rc_context(), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # the browser's fonts set the text
+        matplotlib.rcdefaults()
+        matplotlib.rcParams.update(_SETTINGS)
+        figure = _bars(chart) if isinstance(chart, BarChart) else _lines(chart)
+        drawn = io.StringIO()
+        figure.savefig(drawn, format="svg")
+    return _inline(drawn.getvalue(), chart)
+
+
+def _canvas(height: float, left: float, right: float, top: float, bottom: float) -> tuple[Figure, Axes]:
+    """Margins are fixed and labels placed directly: automatic layout and ticks would triple the time."""
+    full = top + height + bottom
+    figure = Figure((_WIDTH / 72, full / 72), frameon=False)
+    axes = figure.add_axes((left / _WIDTH, bottom / full, 1 - (left + right) / _WIDTH, height / full))
+    axes.set_axis_off()
+    return figure, axes
+
+
+def _lines(chart: LineChart) -> Figure:
+    figure, axes = _canvas(_PLOT_HEIGHT, left=44, right=16, top=16, bottom=36 if chart.x_label else 20)
+    xs = [dot.x for series in chart.series for dot in series.dots] + list(chart.waiting or ())
+    left, right = _widened(min(xs), max(xs), _DAY * 3 if chart.x_unit == "time" else None)
+    levels = _levels(chart)
+    axes.set(xlim=(left, right), ylim=(levels[0], levels[-1]))
+    across, upright = axes.get_xaxis_transform(), axes.get_yaxis_transform()
+
+    if chart.waiting:
+        axes.axvspan(*chart.waiting, gid="waiting")
+    axes.hlines(levels, left, right, gid="grid")
+    if levels[0] <= 0 <= levels[-1]:
+        axes.hlines([0], left, right, gid="zero")
+    for level, label in zip(levels, _labels(levels, chart.y_unit), strict=True):
+        axes.text(-0.02, level, label, transform=upright, ha="right", va="center")
+    for x, label in _x_ticks(chart, left, right):
+        axes.text(x, -0.12, label, transform=across, ha="center")
+    if chart.x_label:
+        axes.text(0.5, -0.245, chart.x_label, transform=axes.transAxes, ha="center")
+    for series in reversed(chart.series):
+        _plot(axes, series, levels[0], levels[-1])
+    _mark(axes, [mark for mark in chart.marks if left <= mark.x <= right], (right - left) * _LETTER / _WIDTH)
+    return figure
+
+
+def _mark(axes: Axes, marks: list[Mark], letter_width: float) -> None:
+    crowds: list[list[Mark]] = []  # marks that are too close for a label each
+    for mark in sorted(marks, key=lambda mark: mark.x):
+        axes.axvline(mark.x, gid="mark")
+        if crowds and mark.x - crowds[-1][-1].x < letter_width * (len(mark.label) + 2):
+            crowds[-1].append(mark)
+        else:
+            crowds.append([mark])
+    for crowd in crowds:
+        middle, label = (crowd[0].x + crowd[-1].x) / 2, ", ".join(mark.label for mark in crowd)
+        axes.text(middle, 1.03, label, transform=axes.get_xaxis_transform(), ha="center", gid="flag")
+
+
+def _plot(axes: Axes, series: Series, floor: float, ceiling: float) -> None:
+    x, y, low, high = np.array([(dot.x, dot.y, dot.low, dot.high) for dot in series.dots], dtype=float).T
+    low, high = low.clip(floor, ceiling), high.clip(floor, ceiling)
+    known = np.isfinite(y)
+    alone = known & ~np.r_[False, known[:-1]] & ~np.r_[known[1:], False]
+    if np.isfinite(low).any():
+        axes.fill_between(x, low, high, gid=f"band {series.look}")
+        axes.vlines(x[alone], low[alone], high[alone], gid=f"whisker {series.look}")
+    axes.plot(x, y, gid=f"line {series.look}")
+    dotted = alone
+    if series.look == "main" and known.any():
+        dotted = known if known.sum() <= _MOST_DOTS else alone | (x == x[known][-1])
+    axes.plot(x[dotted], y[dotted], "o", markersize=4.5, gid=f"dots {series.look}")
+
+
+def _widened(low: float, high: float, margin: float | None = None) -> tuple[float, float]:
+    if high > low:
+        return low, high
+    margin = margin or abs(low) / 10 or 1
+    return low - margin, high + margin
+
+
+def _levels(chart: LineChart) -> list[float]:
+    """The heights of the grid lines. One very wide interval is cut off, lest it flatten the line."""
+    values = [value for series in chart.series for value in series.known] + [0.0] * chart.from_zero
+    low, high = min(values), max(values)
+    dots = [dot for series in chart.series for dot in series.dots]
+    if bounds := [(dot.low, dot.high) for dot in dots if dot.low is not None and dot.high is not None]:
+        reach = 1.5 * float(np.median([upper - lower for lower, upper in bounds]))
+        low = min(low, max(low - reach, min(lower for lower, _ in bounds)))
+        high = max(high, min(high + reach, max(upper for _, upper in bounds)))
+    return _round_values(*_widened(low, high))
+
+
+def _round_values(low: float, high: float) -> list[float]:
+    return [float(value) for value in MaxNLocator(5, steps=[1, 2, 5, 10]).tick_values(low, high)]
+
+
+def _labels(values: list[float], unit: Unit) -> list[str]:
+    """All with the same suffix and as many decimals as the step between them needs."""
+    largest = max(map(abs, values))
+    scale, suffix = {"share": (100.0, "%"), "points": (100.0, "")}.get(unit, (1.0, ""))
+    for size, letter in ((1e3, "k"), (1e6, "M"), (1e9, "B"), (1e12, "T")):
+        if unit == "number" and largest >= 2 * size:
+            scale, suffix = 1 / size, letter
+    decimals = max(0, -int(np.floor(np.log10((values[1] - values[0]) * scale) + 1e-9)))
+    return [f"{value * scale:z.{decimals}f}{suffix}" for value in values]
+
+
+def _x_ticks(chart: LineChart, left: float, right: float) -> list[tuple[float, str]]:
+    if chart.x_unit == "time":
+        zone = ZoneInfo(chart.timezone)
+        locator = AutoDateLocator(zone, minticks=2, maxticks=6)
+        days = locator.tick_values(datetime.fromtimestamp(left, zone), datetime.fromtimestamp(right, zone))
+        formats = ["%Y", "%b", "%d %b", "%H:%M", "%H:%M", "%M:%S"]
+        at_zero = ["%Y", "%Y", "%d %b", "%d %b", "%H:%M", "%H:%M"]
+        labels = ConciseDateFormatter(locator, zone, formats, zero_formats=at_zero).format_ticks(days)
+        values = [(day - date2num(np.datetime64(0, "s"))) * _DAY for day in days]
+    else:
+        values = _round_values(left, right)
+        labels = _labels(values, chart.x_unit)
+    ticks: list[tuple[float, str]] = []
+    for x, label in zip(values, labels, strict=True):
+        if left <= x <= right and not (ticks and x - ticks[-1][0] < (right - left) / 9):  # the 29th, then the 1st
+            ticks.append((x, label))
+    return ticks
+
+
+def _bars(chart: BarChart) -> Figure:
+    labels = [_shortened(bar.label) for bar in chart.bars]
+    margin = 10 + _LETTER * max(map(len, labels))
+    figure, axes = _canvas(_BAR_PITCH * len(labels), left=margin, right=_VALUES_WIDTH, top=2, bottom=2)
+    longest = max(max(bar.reference, bar.current) for bar in chart.bars) or 1
+    axes.set(xlim=(0, longest), ylim=(len(labels) - 0.5, -0.5))
+    # The run's thin bar lies on the reference's wide one.
+    for look, half, shares in (
+        ("guide", 0.42, [bar.reference for bar in chart.bars]),
+        ("main", 0.2, [bar.current for bar in chart.bars]),
+    ):
+        boxes = [[(0, y - half), (x, y - half), (x, y + half), (0, y + half)] for y, x in enumerate(shares) if x]
+        axes.add_collection(PolyCollection(boxes, gid=f"bar {look}"), autolim=False)
+    edge = longest * (_WIDTH - margin) / (_WIDTH - margin - _VALUES_WIDTH)
+    for y, (label, bar) in enumerate(zip(labels, chart.bars, strict=True)):
+        axes.text(-longest * 0.03, y, label, ha="right", va="center")
+        change = f"{_share(bar.reference)} \N{RIGHTWARDS ARROW} {_share(bar.current)}"
+        axes.text(edge, y, change, ha="right", va="center")
+    return figure
+
+
+def _share(share: float) -> str:
+    return "<0.1%" if 0 < share < 0.001 else words.percent(round(share, 3) if share < 0.01 else share)
+
+
+def _shortened(label: str) -> str:
+    """On one line, and without the control characters that XML cannot hold."""
+    label = "".join(letter if letter.isprintable() else " " for letter in label).strip() or "(blank)"
+    return label if len(label) <= _LONGEST_LABEL else label[: _LONGEST_LABEL - 1] + "\N{HORIZONTAL ELLIPSIS}"
+
+
+def _inline(document: str, chart: Chart) -> Markup:
+    """Each artist's gid becomes a class in place of its style, and ids become this chart's own."""
+    prefix = "c" + hashlib.sha256(repr(chart).encode()).hexdigest()[:8]
+    root = ElementTree.fromstring(document)
+    for element in root.iter():
+        element.tag = element.tag.rpartition("}")[2]
+        given, element.attrib, element.tail = element.attrib, {}, None
+        for name in ("d", "x", "y"):
+            if name in given:
+                element.set(name, " ".join(re.sub(r"(\.\d)\d+", r"\1", given[name]).split()))
+        if target := given.get("{http://www.w3.org/1999/xlink}href"):
+            element.set("href", f"#{prefix}{target[1:]}")
+        if anchor := re.search(r"text-anchor: (\w+)", given.get("style", "")):
+            element.set("text-anchor", anchor[1])
+        if element.tag == "path" and "id" in given:
+            element.set("id", prefix + given["id"])
+        elif element.tag == "g" and re.fullmatch(r"[a-z ]+", given.get("id", "")):
+            element.set("class", given["id"])
+        if element.tag != "text":
+            element.text = None
+        if element is root:
+            root.attrib = {"viewBox": given["viewBox"], "role": "img", "aria-label": f"{chart.title}. {chart.note}"}
+    root[:] = root.findall("g")  # leaves out metadata, clip paths and a style that would reach the whole page
+    return Markup(ElementTree.tostring(root, encoding="unicode"))
