@@ -32,6 +32,14 @@ class ConflictError(InputError):
     """The action is not allowed in the present state."""
 
 
+def unexpected(error: Exception) -> ScorewatchError:
+    """For a fault of our own, which must neither stop other work nor print a secret."""
+    return ScorewatchError(
+        f"Scorewatch failed unexpectedly ({type(error).__name__}: {str(error)[:300]}). "
+        "Please report it; SCOREWATCH_DEBUG=1 shows where."
+    )
+
+
 _URL_PASSWORD = re.compile(r"(://[^/:@\s]*:)[^\s]*@")
 _PASSWORD_SETTING = re.compile(r"(password\s*=\s*)('[^']*'|[^\s&]+)", re.IGNORECASE)
 _secrets: set[str] = set()

@@ -1,10 +1,14 @@
+import fcntl
+import os
+import shutil
 import uuid
+from pathlib import Path
 
 import pytest
 
 from monitor.store.database import open_store
 from tests.support.postgres import throwaway_server
-from tests.support.projects import make_settings
+from tests.support.projects import installed, make_settings
 
 
 @pytest.fixture(scope="session")
@@ -31,3 +35,22 @@ def store(store_url, tmp_path):
     """An empty store. A test that takes it runs once on SQLite and once on Postgres."""
     with open_store(make_settings(tmp_path, store={"url": store_url})) as opened:
         yield opened
+
+
+@pytest.fixture(scope="session")
+def built_demo(tmp_path_factory):
+    """The folder of `scorewatch demo`, built once for all workers. Do not change it: `demo` is a copy."""
+    if ready := os.environ.get("SCOREWATCH_TEST_DEMO"):
+        return Path(ready)
+    shared = tmp_path_factory.getbasetemp()
+    shared = shared.parent if "PYTEST_XDIST_WORKER" in os.environ else shared
+    with (shared / "demo.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not (printed := shared / "demo" / "printed.txt").exists():
+            printed.write_text(installed(shared, "demo", "--dir", "demo").stdout)
+    return shared / "demo"
+
+
+@pytest.fixture
+def demo(built_demo, tmp_path):
+    return shutil.copytree(built_demo, tmp_path / "demo")

@@ -3,6 +3,7 @@
 import getpass
 import os
 import re
+import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -55,13 +56,20 @@ def settings_from(config: Path | None) -> "Settings":
 
 
 @contextmanager
-def open_session(config: Path | None) -> Iterator["Session"]:
+def open_session(config: Path | None, *, deliver: bool = False) -> Iterator["Session"]:
+    """With `deliver`, what the command queued is sent when it ends, even if it fails."""
     from monitor.operations.session import Session
     from monitor.store.database import open_store
 
     settings = settings_from(config)
     with open_store(settings) as store:
-        yield Session(settings, store, actor=_user())
+        try:
+            yield Session(settings, store, actor=_user())
+        finally:
+            if deliver and settings.channels:
+                from monitor.alerts import delivery
+
+                delivery.deliver(store, settings)
 
 
 def _user() -> str:
@@ -105,3 +113,28 @@ def print_table(headers: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
     if not console.is_terminal:
         console.width = 200  # so that logs and pipes get whole lines
     console.print(table)
+
+
+@contextmanager
+def progress_bars() -> Iterator[Callable[[str, int, int], None]]:
+    """Yields a function of a label, the steps done and the steps in all. A log gets a line at each tenth."""
+    if not sys.stderr.isatty():
+
+        def line(label: str, done: int, total: int) -> None:
+            if total >= 10 and done % (total // 10) == 0:
+                say(f"{label}: step {done + 1} of {total}", err=True)
+
+        yield line
+        return
+    from rich.console import Console
+    from rich.progress import Progress, TaskID
+
+    with Progress(console=Console(stderr=True), transient=True) as bars:
+        tasks: dict[str, TaskID] = {}
+
+        def advance(label: str, done: int, total: int) -> None:
+            if label not in tasks:
+                tasks[label] = bars.add_task(label)
+            bars.update(tasks[label], completed=done + 1, total=total)
+
+        yield advance

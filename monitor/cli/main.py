@@ -6,8 +6,8 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
-from monitor.cli import common, runs
-from monitor.errors import ScorewatchError
+from monitor.cli import alerts, common, drift, gate, reports, retraining, runs, service
+from monitor.errors import ScorewatchError, unexpected
 
 
 class _Commands(TyperGroup):
@@ -19,7 +19,18 @@ class _Commands(TyperGroup):
             raise typer.Exit(error.exit_code) from None
 
 
-app = common.group("")
+HELP = """Watches batch-scored models, and says what to do about them.
+
+\b
+Start with:
+  scorewatch demo      a simulated year, monitored
+  scorewatch init      a configuration for your own tables or files
+  scorewatch process   judge whatever is due
+
+Exit codes: 0 done, 1 the monitor or a service failed, 2 bad usage or input, 3 batch blocked.
+"""
+
+app = common.group(HELP)
 
 
 def _print_version(asked: bool) -> None:
@@ -30,7 +41,7 @@ def _print_version(asked: bool) -> None:
         raise typer.Exit
 
 
-@app.callback(cls=_Commands, help=None)
+@app.callback(cls=_Commands)
 def _start(
     config: common.Config = None,
     version: Annotated[
@@ -43,21 +54,22 @@ def _start(
     log_to_stderr()
 
 
-app.info.help = """Watches batch-scored models, and says what to do about them.
-
-\b
-Start with:
-  scorewatch demo      a simulated year, monitored
-  scorewatch init      a configuration for your own tables or files
-  scorewatch process   judge whatever is due
-
-Exit codes: 0 done, 1 the monitor or a service failed, 2 bad usage or input, 3 batch blocked.
-"""
-
+app.add_typer(service.app)
+app.add_typer(gate.app)
 app.add_typer(runs.app)
+app.add_typer(alerts.app)
+app.add_typer(retraining.app)
+app.add_typer(reports.app)
+app.add_typer(drift.app)
 
 
 def main() -> None:
     # Scans bring their own threads; idle BLAS threads would only spin beside them.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    app(prog_name="scorewatch")
+    try:
+        app(prog_name="scorewatch")
+    except Exception as error:
+        if os.environ.get("SCOREWATCH_DEBUG"):
+            raise
+        common.say(f"Error: {unexpected(error)}", err=True)
+        raise SystemExit(1) from None

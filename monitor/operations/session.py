@@ -12,7 +12,8 @@ class Session:
     settings: Settings
     store: Store
     actor: str  # recorded with every change
+    pretended_time: datetime | None = None  # the demo acts in its simulated past
 
     @property
     def now(self) -> datetime:
-        return datetime.now(UTC)
+        return self.pretended_time or datetime.now(UTC)

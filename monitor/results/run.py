@@ -6,7 +6,7 @@ from typing import Literal
 from monitor.results.base import Record
 from monitor.results.drift import ColumnDrift, Gate, GroupDrift
 from monitor.results.estimates import DropSplit, Outlook
-from monitor.results.findings import Diagnosis, Finding
+from monitor.results.findings import Diagnosis, Finding, Kind
 from monitor.results.holdout import ArmsVerdict, Effect, HoldoutResult
 from monitor.results.performance import Actuals, DecisionAdvice, Measured, Metrics, Performance, Recalibration
 
@@ -60,4 +60,5 @@ class RunResult(Record):
     segments: dict[str, dict[str, Segment]] = {}
     challengers: dict[str, Challenger] = {}
     findings: list[Finding] = []  # causes, worst first; each holds its symptoms
+    cleared: list[Kind] = []  # kinds for which the run is evidence of health; others not found are unknown
     diagnosis: Diagnosis | None = None

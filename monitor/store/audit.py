@@ -24,8 +24,9 @@ MONITOR = "scorewatch"  # the actor of what nobody asked for
 
 def record(
     tx: Connection, at: datetime, model: str | None, actor: str, action: str, summary: str, **detail: Any
-) -> None:
-    tx.execute(audit.insert().values(at=at, model=model, actor=actor, action=action, summary=summary, detail=detail))
+) -> AuditEntry:
+    values = {"at": at, "model": model, "actor": actor, "action": action, "summary": summary, "detail": detail}
+    return AuditEntry(**tx.execute(audit.insert().values(values).returning(audit)).mappings().one())
 
 
 def entries(connection: Connection, model: str | None = None) -> list[AuditEntry]:

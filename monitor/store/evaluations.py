@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 from datetime import UTC, datetime
-from typing import Literal
+from typing import Literal, get_args
 
 from sqlalchemy import Column, Connection, Integer, LargeBinary, Text, func, select
 
@@ -17,14 +17,18 @@ Stage = Literal[
     "arms",  # ArmsVerdict
     "estimate-sums",
     "estimate",  # EstimateVerdict
-    "actuals",
+    "join",  # ActualsVerdict
+    "actuals",  # Actuals
     "performance-sums",
     "performance",  # PerformanceVerdict
     "holdout-sums",
+    "holdout-total",  # the sums of all usable runs up to this one
     "holdout",  # HoldoutVerdict
     "shadow",  # a challenger beside the champion, before labels; under the challenger's version
     "paired-sums",  # the same, with labels
 ]
+
+Records = dict[tuple[Stage, str], Record | None]  # by stage and version
 
 evaluations = table(
     "evaluations",
@@ -40,8 +44,8 @@ evaluations = table(
 )
 
 
-def append(tx: Connection, run: Run, stage: Stage, version: str, basis: str, record: Record | None) -> bool:
-    """Adds a revision, unless it would say the same as the last. Returns whether it did."""
+def append(tx: Connection, run: Run, stage: Stage, version: str, basis: str, record: Record | None) -> None:
+    """Adds a revision, unless it would say the same as the last."""
     key = {"model": run.model, "run": run.key, "stage": stage, "version": version}
     newest = select(evaluations.c.revision, evaluations.c.payload).filter_by(**key)
     revision, stored = tx.execute(newest.order_by(evaluations.c.revision.desc()).limit(1)).first() or (
@@ -50,7 +54,7 @@ def append(tx: Connection, run: Run, stage: Stage, version: str, basis: str, rec
     )
     payload = record and encode(record)
     if payload == stored:
-        return False
+        return
     values = {
         "fingerprint": run.fingerprint,
         "basis": basis,
@@ -58,7 +62,11 @@ def append(tx: Connection, run: Run, stage: Stage, version: str, basis: str, rec
         "payload": payload,
     }
     tx.execute(evaluations.insert().values(**key, revision=revision + 1, **values))
-    return True
+
+
+def append_all(tx: Connection, run: Run, basis: str, records: Records) -> None:
+    for (stage, version), record in records.items():
+        append(tx, run, stage, version, basis, record)
 
 
 def payloads(
@@ -90,3 +98,10 @@ def latest(
     """One version's newest revisions, by run."""
     found = payloads(connection, model, runs, [stage])
     return {run: decode(record_type, payload) for (run, _, own), payload in found.items() if own == version}
+
+
+def withdraw(tx: Connection, run: Run, version: str) -> None:
+    """For a version that is no longer among the run's rows."""
+    for _, stage, own in payloads(tx, run.model, [run.key], get_args(Stage)):
+        if own == version:
+            append(tx, run, stage, version, "", None)

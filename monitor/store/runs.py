@@ -4,12 +4,29 @@ from dataclasses import asdict, dataclass, field, fields
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import JSON, BigInteger, Column, Connection, Index, LargeBinary, Select, Text, select, tuple_
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    Column,
+    ColumnElement,
+    Connection,
+    Index,
+    LargeBinary,
+    ScalarSelect,
+    Select,
+    Text,
+    func,
+    select,
+    tuple_,
+)
 
 from monitor.errors import NotFoundError
 from monitor.results.drift import Gate
+from monitor.results.findings import Kind
 from monitor.results.run import RunResult
 from monitor.store.schema import Instant, decode, encode, json_of, put, table
+
+REFERENCE = "reference "  # a run's bases hold one such key for each version that scored it
 
 runs = table(
     "runs",
@@ -19,10 +36,12 @@ runs = table(
     Column("mark", Text),
     Column("fingerprint", Text),
     Column("still_since", Instant),
+    Column("scanned_at", Instant),
     Column("version", Text),
     Column("rows", BigInteger),
     Column("gate", Text),
     Column("actuals", Text, nullable=False),
+    Column("found", JSON, nullable=False),
     Column("decision", JSON, nullable=False),
     Column("bases", JSON, nullable=False),
     Column("result", LargeBinary, nullable=False),
@@ -38,16 +57,36 @@ class Run:
     mark: str | None = None  # the source's cheap sign of change
     fingerprint: str | None = None  # of the rows as last seen
     still_since: datetime | None = None  # set while the run waits to settle
+    scanned_at: datetime | None = None  # by the real clock
     version: str | None = None  # the champion of this run; "" where versions are not recorded
     rows: int | None = None
     gate: Gate | None = None  # none until it is judged
     actuals: str = "none"
+    found: list[Kind] = field(default_factory=list)  # the kinds of its warnings and critical findings
     decision: dict[str, Any] = field(default_factory=dict)
     bases: dict[str, str] = field(default_factory=dict)  # what each stage was last computed from
 
     @property
     def position(self) -> tuple[datetime, str]:
         return self.scored_at, self.key
+
+    @property
+    def champion(self) -> str:
+        return self.version or ""
+
+    @property
+    def versions(self) -> list[str]:
+        """All that scored it."""
+        return [key.removeprefix(REFERENCE) for key in self.bases if key.startswith(REFERENCE)]
+
+    @property
+    def has_usable_actuals(self) -> bool:
+        """Whether its outcomes may count as evidence about the model or the programme."""
+        return self.actuals in ("provisional", "final") and "bad-data" not in self.found
+
+    @property
+    def is_judged(self) -> bool:
+        return self.gate is not None and self.still_since is None
 
 
 _STATE = [runs.c[each.name] for each in fields(Run)]
@@ -69,6 +108,12 @@ def find(connection: Connection, model: str, key: str) -> Run | None:
     return Run(*row) if row else None
 
 
+def get(connection: Connection, model: str, key: str) -> Run:
+    if (run := find(connection, model, key)) is None:
+        raise _not_seen(model, key)
+    return run
+
+
 def listed(
     connection: Connection,
     model: str,
@@ -85,16 +130,38 @@ def listed(
 
 def last_usable(connection: Connection, run: Run) -> str | None:
     query = _window(select(runs.c.key), run.model, 1, None, run, judged=True)
-    return connection.scalar(query.where(runs.c.gate != "block"))
+    key: str | None = connection.scalar(query.where(runs.c.gate != "block"))
+    return key
+
+
+def standings(connection: Connection, models: list[str]) -> dict[str, dict[str, Any]]:
+    """The newest runs of each model, as ModelStatus names them. Index lookups in one query, for many models."""
+    other = runs.alias().c
+
+    def newest(*conditions: ColumnElement[bool]) -> ScalarSelect[str]:
+        query = select(other.key).where(other.model == names.c.name, *conditions).correlate(names)
+        return query.order_by(other.scored_at.desc(), other.key.desc()).limit(1).scalar_subquery()
+
+    names = select(runs.c.model.label("name")).where(runs.c.model.in_(models)).distinct().subquery()
+    judged = other.gate.is_not(None) & other.still_since.is_(None)
+    query = select(
+        names.c.name,
+        runs.c.key.label("last_run"),
+        func.nullif(runs.c.version, "").label("version"),
+        runs.c.scored_at,
+        runs.c.rows,
+        runs.c.gate,
+        newest(judged, other.gate != "block").label("last_usable_run"),
+        newest(other.actuals.in_(["provisional", "final"])).label("last_matured_run"),
+        func.nullif(newest(), func.coalesce(runs.c.key, "")).label("pending_run"),
+    ).select_from(names.outerjoin(runs, (runs.c.model == names.c.name) & (runs.c.key == newest(judged))))
+    return {row.pop("name"): row for row in map(dict, connection.execute(query).mappings())}
 
 
 def result(connection: Connection, model: str, key: str) -> RunResult:
     payload = connection.scalar(select(runs.c.result).filter_by(model=model, key=key))
     if payload is None:
-        raise NotFoundError(
-            f"No run {key!r} of {model} has been seen. `scorewatch runs {model}` lists the runs, and "
-            "`scorewatch process` looks for new ones."
-        )
+        raise _not_seen(model, key)
     return decode(RunResult, payload)
 
 
@@ -134,5 +201,12 @@ def _window(
     if before:
         query = query.where(before.position > _POSITION, runs.c.key != before.key)
     if judged:
-        query = query.where(runs.c.gate.is_not(None))
+        query = query.where(runs.c.gate.is_not(None), runs.c.still_since.is_(None))
     return query.order_by(runs.c.scored_at.desc(), runs.c.key.desc()).limit(last)
+
+
+def _not_seen(model: str, key: str) -> NotFoundError:
+    return NotFoundError(
+        f"No run {key!r} of {model} has been seen. `scorewatch runs {model}` lists the runs, and "
+        "`scorewatch process` looks for new ones."
+    )

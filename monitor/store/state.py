@@ -20,3 +20,9 @@ def get(connection: Connection, scope: str, name: str) -> Any:
 
 def keep(tx: Connection, scope: str, name: str, value: Any) -> None:
     put(tx, state, {"scope": scope, "name": name}, value=value)
+
+
+def by_scope(connection: Connection, name: str) -> dict[str, Any]:
+    return {
+        scope: value for scope, value in connection.execute(select(state.c.scope, state.c.value).filter_by(name=name))
+    }

@@ -1,0 +1,59 @@
+"""The stages between the gate and the actuals: the holdout's own checks, challengers in shadow, and estimates."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from sqlalchemy import Connection
+
+from monitor.checks.arms import judge_arms
+from monitor.checks.history import Seen
+from monitor.pipeline.arms import summarise_arms
+from monitor.pipeline.history import Track
+from monitor.pipeline.material import Material
+from monitor.pipeline.shadow import summarise_shadow
+from monitor.results.base import Record
+from monitor.results.holdout import ArmsVerdict
+from monitor.stats.arms import ArmsSums
+from monitor.store.evaluations import Records
+from monitor.store.runs import Run
+
+ARMS = Track("arms-sums", ArmsSums, "arms", ArmsVerdict)
+PREVIOUS_SNAPSHOTS = 4  # the runs against which switches of arm are looked for
+
+
+@dataclass(frozen=True)
+class EarlyStage:
+    name: str
+    applies: Callable[[Material], bool]
+    summarise: Callable[[Material, list[Run]], Records]  # slow; given the earlier usable runs
+    judge: Callable[[Material, Connection, list[Run]], Records] = lambda *_: {}  # from stored sums alone
+
+
+def _summarise_arms(material: Material, earlier: list[Run]) -> Records:
+    job, run = material.job, material.run
+    if not (snapshot := material.snapshot()):
+        return {}
+    previous = [files for each in reversed(earlier[-PREVIOUS_SNAPSHOTS:]) if (files := material.stored_snapshot(each))]
+    sums = summarise_arms(job.source, job.model, run.key, run.champion, snapshot, previous, job.decision_of(run))
+    return {("arms-sums", run.champion): sums}
+
+
+def _judge_arms(material: Material, tx: Connection, earlier: list[Run]) -> Records:
+    job, run = material.job, material.run
+    verdict: Record | None = None
+    if sums := ARMS.summary(job, tx, run):
+        history = ARMS.history(job, tx, earlier)
+        verdict = judge_arms(job.model, Seen(run.key, run.scored_at, sums), history)
+    return {("arms", run.champion): verdict}
+
+
+def _summarise_shadow(material: Material, _: list[Run]) -> Records:
+    job, run, snapshot = material.job, material.run, material.snapshot()
+    found = summarise_shadow(job.model, run.champion, snapshot, job.decision_of(run)) if snapshot else {}
+    return {("shadow", version): record for version, record in found.items()}
+
+
+EARLY_STAGES = (
+    EarlyStage("arms", lambda material: bool(material.job.model.holdout), _summarise_arms, _judge_arms),
+    EarlyStage("shadow", lambda material: len(material.run.versions) > 1, _summarise_shadow),
+)

@@ -1,0 +1,136 @@
+"""Each version's reference: profiled once, then read from the store."""
+
+import io
+from functools import cached_property
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from monitor.errors import InputError, NotFoundError
+from monitor.pipeline.job import Job, digest
+from monitor.pipeline.reference import build_reference, reference_settings
+from monitor.retraining import champion
+from monitor.sources.datasets import change_token
+from monitor.stats.grid import Grid
+from monitor.stats.performance import Baseline, baseline_of
+from monitor.stats.summary import Profile
+from monitor.store import references, runs, state
+from monitor.store.references import Part
+from monitor.store.schema import R, encode
+
+NONE = "none"  # the digest of a version that has no reference
+
+
+class References:
+    def __init__(self, job: Job) -> None:
+        self._job = job
+        self._digests: dict[str, str | InputError] = {}
+        self._payloads: dict[tuple[str, Part], bytes | None] = {}
+
+    @cached_property
+    def _settings(self) -> str:
+        return self._job.settings_digest("reference", reference_settings(self._job.model))
+
+    @cached_property
+    def _stored(self) -> dict[str, tuple[str, str]]:
+        with self._job.store.read() as connection:
+            return references.stored(connection, self._job.model.name)
+
+    def digest(self, version: str) -> str:
+        """Identifies the version's profile, and builds it first if that is due. Not for use inside a write."""
+        if version not in self._digests:
+            try:
+                self._digests[version] = self._ensure(version)
+            except InputError as error:  # remembered, so that a replay does not read a bad reference for each run
+                self._digests[version] = error
+        if isinstance(known := self._digests[version], InputError):
+            raise known
+        return known
+
+    def stored_digest(self, version: str) -> str:
+        """Without touching the source."""
+        return self._stored[version][1] if version in self._stored else NONE
+
+    def likely_versions(self) -> list[str]:
+        """Those of the newest scanned run. Knowing them saves a scan a second pass."""
+        with self._job.store.read() as connection:
+            newest = runs.listed(connection, self._job.model.name, last=1, judged=True)
+        return newest[0].versions if newest else []
+
+    def grid(self, version: str) -> Grid | None:
+        return None if self.digest(version) == NONE else self._record(Grid, version, "grid")
+
+    def profile(self, version: str) -> Profile | None:
+        return self._record(Profile, version, "profile")
+
+    def baseline(self, version: str) -> Baseline | None:
+        return self._record(Baseline, version, "baseline")
+
+    def sample(self, version: str) -> pa.Table | None:
+        payload = self._payload(version, "sample")
+        return pq.ParquetFile(io.BytesIO(payload)).read() if payload else None
+
+    def rebuild(self, version: str) -> Profile:
+        if self._build(version) == NONE:
+            raise NotFoundError(f"The reference has no rows for version {version!r}. Add them, then try again.")
+        profile = self.profile(version)
+        assert profile
+        return profile
+
+    def _record(self, record_type: type[R], version: str, part: Part) -> R | None:
+        payload = self._payload(version, part)
+        return self._job.decoded(record_type, payload) if payload else None
+
+    def _payload(self, version: str, part: Part) -> bytes | None:
+        if (version, part) not in self._payloads:
+            with self._job.store.read() as connection:
+                self._payloads[version, part] = references.payload(connection, self._job.model.name, version, part)
+        return self._payloads[version, part]
+
+    def _ensure(self, version: str) -> str:
+        job = self._job
+        is_current = version in self._stored and self._stored[version][0] == self._settings
+        if is_current or not self._describes(version):
+            return self.stored_digest(version)
+        if version in self._stored:
+            return self._build(version)
+        # A version without rows is looked for again only when the reference may have changed.
+        name, token = f"no-reference {version}", change_token(job.source, job.model.reference)
+        with job.store.read() as connection:
+            if token and state.get(connection, job.model.name, name) == [self._settings, token]:
+                return NONE
+        if (built := self._build(version)) == NONE:
+            with job.write() as tx:
+                state.keep(tx, job.model.name, name, [self._settings, token])
+        return built
+
+    def _describes(self, version: str) -> bool:
+        """A reference without a version column belongs to one version: the champion when it is first read."""
+        model = self._job.model
+        if model.reference.version or not model.predictions.version:
+            return True
+        if any(settings == self._settings for settings, _ in self._stored.values()):
+            return False
+        with self._job.store.read() as connection:
+            current = champion.current(connection, model.name)
+        return version == (model.champion or (current.version if current else version))
+
+    def _build(self, version: str) -> str:
+        job = self._job
+        built = build_reference(job.source, job.model, version)
+        if built is None:
+            return self.stored_digest(version)  # its rows were pruned, which changes no result
+        sample = io.BytesIO()
+        pq.write_table(built.sample, sample, compression="zstd")
+        parts: dict[Part, bytes | None] = {
+            "profile": encode(built.profile),
+            "grid": encode(built.grid),
+            "baseline": encode(baseline_of(job.model, built.labelled, built.sample)) if built.labelled else None,
+            "sample": sample.getvalue(),
+        }
+        content = digest(parts["profile"], parts["baseline"])
+        with job.write() as tx:
+            references.save(tx, job.model.name, version, self._settings, content, parts)
+        self._stored[version] = self._settings, content
+        self._payloads |= {(version, part): payload for part, payload in parts.items()}
+        return content

@@ -1,0 +1,56 @@
+import pytest
+
+from monitor.checks.diagnosis import REMEDIES, diagnose, incidents
+from monitor.results.findings import KINDS, Finding
+
+
+def found(kind, severity="warning", **more):
+    return Finding(kind=kind, severity=severity, summary=f"{kind} happened", **more)
+
+
+def test_every_kind_has_a_remedy_and_explains_only_kinds_after_it():
+    assert set(REMEDIES) == set(KINDS)
+    assert all(KINDS.index(kind) < KINDS.index(symptom) for kind in KINDS for symptom in REMEDIES[kind].explains)
+
+
+def test_broken_data_outranks_its_symptoms_and_requests_nothing():
+    drift = found("feature-drift", major=True, lasting=True)
+    [cause], diagnosis = diagnose([drift, found("performance-drop", "critical"), found("bad-data")])
+    assert (diagnosis.cause, diagnosis.action) == ("bad-data", "fix-data")
+    assert diagnosis.symptoms == ["performance-drop", "feature-drift"]
+    assert not any(finding.retrain for finding in (cause, *cause.symptoms))
+
+
+def test_a_mere_note_hides_nothing():
+    causes, diagnosis = diagnose([found("bad-data", "info"), found("feature-drift")])
+    assert ([cause.kind for cause in causes], diagnosis.cause) == (["feature-drift", "bad-data"], "feature-drift")
+    assert diagnose([found("performance-drop", "info")])[1] is None
+
+
+@pytest.mark.parametrize(
+    ("finding", "confirmed", "action", "retrain"),
+    [
+        (found("feature-drift", major=True), False, "wait", False),
+        (found("feature-drift", lasting=True), False, "wait", False),
+        (found("feature-drift", major=True, lasting=True), False, "retrain", True),
+        (found("performance-at-risk", lasting=True), False, "wait", False),
+        (found("performance-at-risk", lasting=True), True, "retrain", True),
+        (found("base-rate-shift"), False, "recalibrate", False),
+        (found("performance-drop", "critical"), False, "retrain", True),
+        (found("reference-optimistic"), False, "investigate", False),
+        (found("holdout-gap-shrinking"), False, "rethink-offer", True),
+        (found("feedback-loop"), False, "retrain", True),
+    ],
+)
+def test_retraining_is_asked_for_only_where_it_is_the_remedy(finding, confirmed, action, retrain):
+    [cause], _ = diagnose([finding], drop_confirmed=confirmed)
+    assert (cause.action, cause.retrain) == (action, retrain)
+
+
+def test_views_of_one_shift_are_all_listed_and_alert_once():
+    causes, _ = diagnose([found("score-drift"), found("feature-drift"), found("actuals-late")])
+    assert len(causes) == 3
+    assert [(each.kind, [symptom.kind for symptom in each.symptoms]) for each in incidents(causes)] == [
+        ("actuals-late", []),
+        ("feature-drift", ["score-drift"]),
+    ]

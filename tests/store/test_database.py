@@ -1,0 +1,58 @@
+from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
+
+import pytest
+from alembic import command
+from alembic.script import ScriptDirectory
+
+from monitor.errors import ScorewatchError
+from monitor.pipeline.lease import SupersededError, hold
+from monitor.store import leases, state
+from monitor.store.database import REVISION, VERSION_TABLE, alembic_config, open_store
+from tests.support.postgres import sql
+from tests.support.projects import make_settings
+
+
+def test_the_migrations_equal_the_tables(store):
+    with store.write() as tx:
+        config = alembic_config(tx)
+        command.check(config)
+        assert ScriptDirectory.from_config(config).get_current_head() == REVISION
+
+
+def test_a_store_from_a_newer_release_is_refused(store):
+    with store.write() as tx:
+        tx.exec_driver_sql(f"UPDATE {VERSION_TABLE} SET version_num = '9999'")
+    with pytest.raises(ScorewatchError, match="newer Scorewatch"):
+        store.migrate()
+
+
+def test_writers_that_start_on_an_empty_store_lose_no_update(store_url, tmp_path):
+    def count_to_twenty(_):
+        with open_store(make_settings(tmp_path, store={"url": store_url})) as store:
+            for _ in range(20):
+                with store.write() as tx:
+                    state.keep(tx, "", "count", total := (state.get(tx, "", "count") or 0) + 1)
+        return total
+
+    with ThreadPoolExecutor(3) as pool:
+        assert max(pool.map(count_to_twenty, range(3))) == 60
+
+
+def test_a_named_schema_holds_all_tables(postgres, tmp_path):
+    open_store(make_settings(tmp_path, store={"url": postgres, "schema": "My Store"})).close()
+    assert sql(postgres, "SELECT DISTINCT schemaname FROM pg_tables WHERE tablename LIKE 'scorewatch%'") == [
+        ("My Store",)
+    ]
+
+
+def test_a_lease_is_exclusive_and_a_holder_that_lost_it_cannot_commit(store):
+    with hold(store, "model") as first:
+        with hold(store, "model") as second:
+            assert second is None
+        with store.write() as tx:
+            leases.renew(tx, "model", first.holder, timedelta(seconds=-1))
+        with hold(store, "model") as third:
+            assert third
+        with pytest.raises(SupersededError), store.write() as tx:
+            first.confirm(tx)
