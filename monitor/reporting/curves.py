@@ -1,7 +1,7 @@
 """The charts of one matured run: calibration, ranking and profit."""
 
 from monitor import words
-from monitor.reporting.charts import Dot, LineChart, Mark, Series, dot
+from monitor.reporting.charts import Dot, LineChart, Mark, Series, Unit, dot
 from monitor.results.performance import DecisionAdvice, Performance, Point
 
 
@@ -14,7 +14,7 @@ def calibration_charts(performance: Performance, is_probability: bool) -> list[L
         Series("As predicted", tuple(Dot(end, end) for end in ends), "guide"),
     )
     note = "Above the dotted line, the scores are too low; below it, too high."
-    unit = "share" if is_probability else "number"
+    unit: Unit = "share" if is_probability else "number"
     return [LineChart("Calibration", note, series, unit, unit, x_label="Predicted")]
 
 

@@ -70,7 +70,7 @@ def concern_of(alert: Alert) -> Concern:
 def _concerns(standing: Standing) -> list[Concern]:
     """The newest scored and matured runs' causes, and open alerts for which they have none."""
     alerts = {alert.kind: alert for alert in standing.alerts}
-    concerns = []
+    concerns: list[Concern] = []
     for run in (standing.scored, standing.matured):
         if run is None or any(concern.run == run.run for concern in concerns):
             continue

@@ -8,6 +8,7 @@ from monitor import words
 from monitor.reporting.charts import Unit
 from monitor.results.base import Estimate
 from monitor.results.findings import Kind
+from monitor.stats import metrics
 
 UNKNOWN = "\N{EN DASH}"
 
@@ -33,30 +34,37 @@ KIND_TITLES: dict[Kind, str] = {
 }
 
 
+_MEANINGS = {
+    "auc": "How well the scores rank: 0.5 is chance, 1 is perfect",
+    "average_precision": "Precision, averaged over all thresholds",
+    "brier": "Mean squared error of the probabilities; lower is better",
+    "log_loss": "Penalises confident mistakes; lower is better",
+    "calibration_error": "Mean distance between predicted and observed rates",
+    "base_rate": "Share of rows with the outcome",
+    "precision": "Share of flagged rows that had the outcome",
+    "recall": "Share of outcomes that were flagged",
+    "f1": "Harmonic mean of precision and recall",
+    "precision_at_capacity": "Precision among as many top rows as can be acted on",
+    "profit": "Value saved less the cost of offers, for the whole run",
+    "mae": "Mean absolute error; lower is better",
+    "rmse": "Root mean squared error; lower is better",
+    "bias": "Mean of prediction minus outcome; 0 is best",
+    "r2": "Share of the variance explained; 1 is perfect",
+    "accuracy": "Share of rows given the right class",
+    "macro_f1": "F1, averaged over the classes",
+}
+
+
 class Metric(NamedTuple):
     label: str
     meaning: str
-    unit: Unit = "number"
+    unit: Unit
 
 
 METRICS = {
-    "auc": Metric("AUC", "How well the scores rank; 0.5 is chance, 1 is perfect"),
-    "average_precision": Metric("Average precision", "Precision, averaged over all thresholds"),
-    "brier": Metric("Brier score", "Mean squared error of the probabilities; lower is better"),
-    "log_loss": Metric("Log loss", "Penalises confident mistakes; lower is better"),
-    "calibration_error": Metric("Calibration error", "Mean distance between predicted and observed rates"),
-    "base_rate": Metric("Base rate", "Share of rows with the outcome", "share"),
-    "precision": Metric("Precision", "Share of flagged rows that had the outcome", "share"),
-    "recall": Metric("Recall", "Share of outcomes that were flagged", "share"),
-    "f1": Metric("F1", "Harmonic mean of precision and recall"),
-    "precision_at_capacity": Metric("Precision at capacity", "Among as many top rows as can be acted on", "share"),
-    "profit": Metric("Profit", "Value saved less the cost of offers, for the whole run"),
-    "mae": Metric("MAE", "Mean absolute error; lower is better"),
-    "rmse": Metric("RMSE", "Root mean squared error; lower is better"),
-    "bias": Metric("Bias", "Mean signed error; 0 is best"),
-    "r2": Metric("R\N{SUPERSCRIPT TWO}", "Share of the variance explained; 1 is perfect"),
-    "accuracy": Metric("Accuracy", "Share of rows given the right class", "share"),
-    "macro_f1": Metric("Macro F1", "F1, averaged over the classes"),
+    name: Metric(metric.label, _MEANINGS[name], "share" if metric.is_share else "number")
+    for of_task in metrics.METRICS.values()
+    for name, metric in of_task.items()
 }
 
 

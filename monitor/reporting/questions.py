@@ -50,6 +50,7 @@ PAYS = Question(
 RETRAIN = Question("retraining", "Retraining", "Should we retrain?", "", ("retraining-stalled",))
 QUESTIONS = (FIT, DRIFT, RIGHT, PAYS, RETRAIN)
 
+_BROKEN = "That run's data was broken, so this is no evidence either way."
 _TROUBLE: dict[Kind, str] = {
     "run-missing": "Run missing",
     "bad-data": "In doubt",
@@ -179,6 +180,8 @@ def _right(standing: Standing, run: RunResult) -> Answer:
     text += f".{outlook}"
     if standing.matured_is_outdated:
         return Answer(RIGHT, "unknown", "New version", f"{standing.champion} has no actuals yet. {run.version}: {text}")
+    if _is_broken(run):
+        return Answer(RIGHT, "unknown", "Not known", f"{text} {_BROKEN}")
     if "performance-drop" in run.cleared:
         return _troubled(Answer(RIGHT, "good", "Yes", text), run)
     return _troubled(Answer(RIGHT, "unknown", "No clear change", text), run)
@@ -197,6 +200,8 @@ def _pays(standing: Standing, run: RunResult) -> Answer:
         parts.append(f"net value {with_interval(effect.net_value)}")
     figures = words.listed(parts) or "too few outcomes"
     text = sentence(f"{figures} {_runs(standing, run, recent.runs if recent else 1)}")
+    if _is_broken(run):
+        return Answer(PAYS, "unknown", "Not known", f"{text} {_BROKEN}")
     deciding = effect.net_value or gap
     if deciding and deciding.low is not None and deciding.low > 0:
         return _troubled(Answer(PAYS, "good", "Yes", text), run)
@@ -229,6 +234,10 @@ def lead_metrics(standing: Standing) -> tuple[str, str]:
     return {"binary": ("auc", "base_rate"), "regression": ("mae", "bias"), "multiclass": ("accuracy", "log_loss")}[
         standing.model.task
     ]
+
+
+def _is_broken(run: RunResult) -> bool:
+    return any(finding.kind == "bad-data" for finding in all_findings(run))
 
 
 def _runs(standing: Standing, last: RunResult, count: int) -> str:

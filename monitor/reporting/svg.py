@@ -15,7 +15,6 @@ import numpy as np
 from markupsafe import Markup
 from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
-from matplotlib.dates import AutoDateLocator, ConciseDateFormatter, date2num
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
@@ -32,7 +31,6 @@ _LONGEST_LABEL = 22
 _MOST_DOTS = 16  # a longer line shows only its end, and values that have no neighbour
 _DAY = 86400
 
-_SETTINGS = {"svg.fonttype": "none", "svg.hashsalt": "scorewatch", "text.parse_math": False, "font.size": 11}
 _drawing = threading.Lock()  # matplotlib's settings and font cache are global
 
 
@@ -41,7 +39,7 @@ def draw(chart: Chart) -> Markup:
     with _drawing, matplotlib.rc_context(), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # the browser's fonts set the text
         matplotlib.rcdefaults()
-        matplotlib.rcParams.update(_SETTINGS)
+        matplotlib.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "fixed", "text.parse_math": False})
         figure = _bars(chart) if isinstance(chart, BarChart) else _lines(chart)
         drawn = io.StringIO()
         figure.savefig(drawn, format="svg")
@@ -58,7 +56,7 @@ def _canvas(height: float, left: float, right: float, top: float, bottom: float)
 
 
 def _lines(chart: LineChart) -> Figure:
-    figure, axes = _canvas(_PLOT_HEIGHT, left=44, right=16, top=16, bottom=36 if chart.x_label else 20)
+    figure, axes = _canvas(_PLOT_HEIGHT, left=44, right=20, top=16, bottom=36 if chart.x_label else 20)
     xs = [dot.x for series in chart.series for dot in series.dots] + list(chart.waiting or ())
     left, right = _widened(min(xs), max(xs), _DAY * 3 if chart.x_unit == "time" else None)
     levels = _levels(chart)
@@ -136,6 +134,8 @@ def _round_values(low: float, high: float) -> list[float]:
 def _labels(values: list[float], unit: Unit) -> list[str]:
     """All with the same suffix and as many decimals as the step between them needs."""
     largest = max(map(abs, values))
+    if not 1e-4 < largest < 1e15:
+        return [f"{value:z.3g}" for value in values]
     scale, suffix = {"share": (100.0, "%"), "points": (100.0, "")}.get(unit, (1.0, ""))
     for size, letter in ((1e3, "k"), (1e6, "M"), (1e9, "B"), (1e12, "T")):
         if unit == "number" and largest >= 2 * size:
@@ -145,22 +145,18 @@ def _labels(values: list[float], unit: Unit) -> list[str]:
 
 
 def _x_ticks(chart: LineChart, left: float, right: float) -> list[tuple[float, str]]:
-    if chart.x_unit == "time":
-        zone = ZoneInfo(chart.timezone)
-        locator = AutoDateLocator(zone, minticks=2, maxticks=6)
-        days = locator.tick_values(datetime.fromtimestamp(left, zone), datetime.fromtimestamp(right, zone))
-        formats = ["%Y", "%b", "%d %b", "%H:%M", "%H:%M", "%M:%S"]
-        at_zero = ["%Y", "%Y", "%d %b", "%d %b", "%H:%M", "%H:%M"]
-        labels = ConciseDateFormatter(locator, zone, formats, zero_formats=at_zero).format_ticks(days)
-        values = [(day - date2num(np.datetime64(0, "s"))) * _DAY for day in days]
-    else:
+    if chart.x_unit != "time":
         values = _round_values(left, right)
-        labels = _labels(values, chart.x_unit)
-    ticks: list[tuple[float, str]] = []
-    for x, label in zip(values, labels, strict=True):
-        if left <= x <= right and not (ticks and x - ticks[-1][0] < (right - left) / 9):  # the 29th, then the 1st
-            ticks.append((x, label))
-    return ticks
+        return [
+            (x, label) for x, label in zip(values, _labels(values, chart.x_unit), strict=True) if left <= x <= right
+        ]
+    days = (right - left) / _DAY
+    form = "%d %b %H:%M" if days < 6 else "%d %b" if days < 370 else "%b %Y"
+    times: list[float] = []  # of runs, from the newest back
+    for dot in reversed(chart.series[0].dots):
+        if not times or times[-1] - dot.x >= (right - left) * (0.3 if days < 6 else 0.19):
+            times.append(dot.x)
+    return [(x, datetime.fromtimestamp(x, ZoneInfo(chart.timezone)).strftime(form).lstrip("0")) for x in times]
 
 
 def _bars(chart: BarChart) -> Figure:

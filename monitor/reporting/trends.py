@@ -102,7 +102,7 @@ class Trends:
                 "Save rate",
                 "How much the action changes the outcome of flagged rows.",
                 series("Each run", lambda own: own.save_rate),
-                series("Recent runs together", lambda own: _plain(own.recent and own.recent.save_rate), "second"),
+                series("Recent runs together", lambda own: _plain((own.recent or own).save_rate), "second"),
                 unit="share",
                 from_zero=True,
             ),

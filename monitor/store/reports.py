@@ -28,7 +28,8 @@ def keep(tx: Connection, report: WeeklyReport, html: str) -> None:
 
 
 def newest_week(connection: Connection, model: str) -> date | None:
-    return connection.scalar(select(func.max(reports.c.week)).filter_by(model=model))
+    week: date | None = connection.scalar(select(func.max(reports.c.week)).filter_by(model=model))
+    return week
 
 
 def kept(connection: Connection, model: str, week: date) -> str | None:
@@ -44,8 +45,8 @@ def listed(connection: Connection, model: str, last: int | None = None) -> list[
 
 
 def first_scored_at(connection: Connection, model: str) -> datetime | None:
-    query = select(func.min(runs.c.scored_at)).where(runs.c.model == model, _JUDGED)
-    return connection.scalar(query)
+    query = select(runs.c.scored_at).where(runs.c.model == model, _JUDGED)
+    return connection.scalar(query.order_by(runs.c.scored_at).limit(1))
 
 
 def pending_keys(connection: Connection, model: str) -> list[str]:
