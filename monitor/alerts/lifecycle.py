@@ -7,7 +7,7 @@ from itertools import groupby, takewhile
 from sqlalchemy import Connection
 
 from monitor import words
-from monitor.checks.diagnosis import _ONE_INCIDENT as ONE_INCIDENT
+from monitor.checks.diagnosis import ONE_INCIDENT as ONE_INCIDENT
 from monitor.results.findings import KINDS, SEVERITIES, Finding, Kind
 from monitor.store import alerts, signals
 from monitor.store.alerts import Incident

@@ -70,12 +70,10 @@ def ack(alert_id: AlertId, reason: Reason = "", as_json: Json = False, config: C
 
     Example: scorewatch alerts ack 12
     """
-    from monitor.alerts.delivery import deliver
     from monitor.operations import alerts
 
-    with open_session(config) as session:
+    with open_session(config, deliver=True) as session:
         emit(alerts.acknowledge(session, alert_id, reason), as_json, _print_state)
-        deliver(session.store, session.settings)
 
 
 @alerts_app.command()
@@ -90,7 +88,6 @@ def silence(
 
     Example: scorewatch alerts silence 12 --for 2d --reason "Billing reloads on Thursday"
     """
-    from monitor.alerts.delivery import deliver
     from monitor.config.values import parse_duration
     from monitor.operations import alerts
 
@@ -98,9 +95,8 @@ def silence(
         duration = parse_duration(length)
     except ValueError as error:
         raise InputError(f"--for: {error}.") from None
-    with open_session(config) as session:
+    with open_session(config, deliver=True) as session:
         emit(alerts.silence(session, alert_id, duration, reason), as_json, _print_state)
-        deliver(session.store, session.settings)
 
 
 @alerts_app.command()
@@ -109,12 +105,10 @@ def resolve(alert_id: AlertId, reason: Reason, as_json: Json = False, config: Co
 
     Example: scorewatch alerts resolve 12 --reason "The model is retired"
     """
-    from monitor.alerts.delivery import deliver
     from monitor.operations import alerts
 
-    with open_session(config) as session:
+    with open_session(config, deliver=True) as session:
         emit(alerts.resolve(session, alert_id, reason), as_json, _print_state)
-        deliver(session.store, session.settings)
 
 
 @alerts_app.command()
@@ -129,7 +123,7 @@ def test(
     """
     from monitor.operations import alerts
 
-    with open_session(config) as session:
+    with open_session(config, deliver=True) as session:
         outcome = alerts.try_channel(session, channel)
     if as_json or outcome.delivered:
         emit(outcome, as_json, lambda _: say(f"The channel {channel} works."))

@@ -116,7 +116,6 @@ def try_channel(session: Session, name: str) -> ChannelTest:
         outbox.note_sent(tx, message_id, name, message)
         delivery.resume(tx, name, channel)
         health.watch_channels(tx, settings)
-    delivery.deliver(session.store, settings)
     return ChannelTest(channel=name, delivered=True, error=None)
 
 

@@ -12,7 +12,7 @@ _TONES = {"critical": NotifyType.FAILURE, "warning": NotifyType.WARNING}
 
 # Their log lines quote addresses and answers, which hold keys.
 for _name in ("apprise", "urllib3"):
-    logging.getLogger(_name).propagate = False
+    logging.getLogger(_name).setLevel(logging.CRITICAL)
 
 
 def load(channel: Channel) -> Apprise:

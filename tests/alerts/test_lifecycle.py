@@ -1,0 +1,167 @@
+from datetime import timedelta
+
+import pytest
+from sqlalchemy.exc import IntegrityError
+
+from monitor.alerts import lifecycle
+from monitor.store import alerts
+from tests.support.alerts import START, Watch, finding
+
+DRIFT = finding("feature-drift")
+BAD = finding("bad-data", "critical")
+
+
+def states(watch, kind, story):
+    """Each letter is a run: Found, Clear or unknown. Returns "!" for each run after which an alert is live."""
+    seen = ""
+    for week, letter in enumerate(story):
+        watch.judge(week, *[finding(kind)] * (letter == "F"), cleared=[kind] * (letter == "C"))
+        seen += "!" if watch.live else "."
+    return seen
+
+
+@pytest.mark.parametrize(
+    ("kind", "story", "expected", "opened"),
+    [
+        ("feature-drift", "CC??C", ".....", 0),
+        ("feature-drift", "CFFFCCC", ".!!!!..", 1),
+        ("feature-drift", "FCFCFCF", "!!!!!!!", 1),
+        ("feature-drift", "F?????", "!!!!!!", 1),
+        ("feature-drift", "FC?C", "!!!.", 1),
+        ("feature-drift", "FCCFCC", "!!.!!.", 2),
+        ("feature-drift", "FCCCFCCCFCCCFCCCC", "!!..!!..!!!!!!!!.", 3),
+        ("bad-data", "FFCFC", "!!.!.", 2),
+        ("bad-data", "F??", "!!!", 1),
+    ],
+)
+def test_alerts_follow_the_runs_without_flapping(sqlite, kind, story, expected, opened):
+    watch = Watch(sqlite)
+    assert states(watch, kind, story) == expected
+    assert len(watch.every) == opened
+
+
+def test_an_incident_is_one_alert_over_runs_and_columns(store):
+    watch = Watch(store)
+    watch.judge(1, finding("bad-data", columns=["plan"], summary="Plan holds \0."))
+    watch.judge(2, finding("bad-data", "critical", columns=["plan", "region"], symptoms=[DRIFT]))
+    [alert] = watch.every
+    assert (alert.first_run, alert.run, alert.severity) == ("w1", "w2", "critical")
+    assert (alert.columns, alert.symptoms) == (["plan", "region"], [DRIFT.summary])
+    assert alert.opened_at == START + timedelta(weeks=1)
+    assert alert.report_url.endswith("/models/churn/runs/w2#bad-data")
+
+
+@pytest.mark.parametrize("model", ["churn", None])
+def test_the_database_refuses_a_second_live_alert(store, model):
+    with store.write() as tx:
+        alerts.save(tx, alerts.Incident(model, BAD, START))
+    with pytest.raises(IntegrityError), store.write() as tx:
+        alerts.save(tx, alerts.Incident(model, BAD, START))
+
+
+def test_info_findings_never_alert(sqlite):
+    watch = Watch(sqlite)
+    watch.judge(1, finding("feature-drift", "info"))
+    with sqlite.write() as tx:
+        lifecycle.set_condition(tx, "churn", "run-missing", "", finding("run-missing", "info"), START)
+    assert watch.every == []
+
+
+def test_corrected_labels_resolve_the_alert_that_their_run_raised(store):
+    watch = Watch(store)
+    watch.judge(1, finding("performance-drop", "critical"))
+    watch.judge(1, cleared=["performance-drop"])
+    assert [alert.resolution for alert in watch.every] == ["Run w1 was judged again, and is clear."]
+
+
+def test_older_clear_runs_do_not_resolve_an_alert_whose_run_is_withheld(sqlite):
+    watch = Watch(sqlite)
+    states(watch, "performance-drop", "CCF")
+    watch.judge(2)
+    assert len(watch.live) == 1
+
+
+def test_revoking_an_acceptance_raises_the_alert_again(sqlite):
+    watch = Watch(sqlite)
+    watch.judge(1, BAD)
+    watch.judge(1, DRIFT, cleared=["bad-data"])
+    assert [alert.kind for alert in watch.live] == ["feature-drift"]
+    watch.judge(1, finding("bad-data", "critical", symptoms=[DRIFT]))
+    assert "bad-data" in [alert.kind for alert in watch.live]
+
+
+def test_only_the_newest_run_counts_whatever_the_order_of_judging(store):
+    watch = Watch(store)
+    watch.judge(5, cleared=["bad-data"])
+    watch.judge(3, BAD)
+    assert watch.every == []
+    watch.judge(6, BAD)
+    watch.judge(4, cleared=["bad-data"])
+    assert [alert.run for alert in watch.live] == ["w6"]
+
+
+def test_an_old_finding_does_not_return_when_the_run_that_cleared_it_is_withdrawn(sqlite):
+    watch = Watch(sqlite)
+    states(watch, "bad-data", "FC")
+    watch.judge(1)
+    assert watch.live == []
+
+
+def test_a_symptom_neither_raises_nor_resolves_its_own_alert(sqlite):
+    watch = Watch(sqlite)
+    watch.judge(1, DRIFT)
+    for week in (2, 3, 4):
+        watch.judge(week, finding("bad-data", symptoms=[DRIFT, finding("joint-drift")]))
+    assert [(alert.kind, alert.run) for alert in watch.every] == [("feature-drift", "w1"), ("bad-data", "w4")]
+
+
+@pytest.mark.parametrize("order", [("score-drift", "feature-drift"), ("feature-drift", "score-drift")])
+def test_drift_of_score_and_features_is_one_alert_and_one_page(sqlite, receiver, order):
+    watch = Watch(sqlite, hook=receiver.channel)
+    for week, kind in enumerate(order):
+        watch.judge(week, finding(kind))
+    watch.judge(2, finding("feature-drift", symptoms=[finding("score-drift")]))
+    assert [alert.kind for alert in watch.every] == ["feature-drift"]
+    for week in (3, 4):
+        watch.judge(week, cleared=order)
+    assert watch.queued("hook") == ["alert.firing", "alert.resolved"]
+
+
+def test_an_old_version_raises_only_what_is_not_about_the_model(sqlite):
+    watch = Watch(sqlite)
+    watch.judge(1, finding("performance-drop"), finding("guardrail-breached"))
+    with sqlite.write() as tx:
+        tx.execute(alerts.alerts.delete())
+    watch.judge(2, version="v2")
+    assert [alert.kind for alert in watch.live] == ["guardrail-breached"]
+
+
+def test_runs_scored_before_a_promotion_do_not_reopen_what_it_answered(store):
+    watch, shrinking = Watch(store), finding("holdout-gap-shrinking")
+    watch.judge(1, shrinking)
+    watch.judge(2)
+    with store.write() as tx:
+        alerts.resolve_kinds(tx, "churn", [shrinking.kind], "v2 is the champion.", START)
+    watch.judge(2, shrinking)
+    assert watch.live == []
+    watch.judge(3, shrinking)
+    assert len(watch.live) == 1
+    watch.judge(3, cleared=[shrinking.kind])
+    assert watch.live == []
+
+
+def test_conditions_share_an_alert_until_the_last_is_lifted(store):
+    watch = Watch(store)
+
+    def condition(key, summary):
+        with store.write() as tx:
+            found = summary and finding("monitor-failing", "critical", summary=summary)
+            lifecycle.set_condition(tx, None, "monitor-failing", key, found, START)
+
+    condition("source", "The source is down.")
+    condition("stage", "A stage failed.")
+    assert [(each.summary, each.evidence) for each in watch.live] == [("The source is down.", ["A stage failed."])]
+    condition("source", None)
+    assert [each.summary for each in watch.live] == ["A stage failed."]
+    condition("stage", None)
+    assert [(each.model, each.state) for each in watch.every] == [(None, "resolved")]
