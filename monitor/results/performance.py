@@ -4,7 +4,7 @@ from datetime import datetime
 from typing import Literal
 
 from monitor.results.base import Estimate, Record
-from monitor.results.findings import Judgement
+from monitor.results.findings import Finding, Judgement
 
 Metrics = dict[str, Estimate | None]
 
@@ -15,6 +15,7 @@ class Actuals(Record):
     coverage: float | None = None  # share of rows whose outcome is known
     reason: str | None = None  # why results are withheld
     revision: int = 0  # how often late or corrected actuals have changed the result
+    notes: list[str] = []  # such as why a guardrail is unknown
 
 
 class Measured(Record):
@@ -53,6 +54,8 @@ class Performance(Measured):
     roc: list[Point] = []
     precision_recall: list[Point] = []
     confusion: Confusion | None = None
+    judged_against: Literal["reference", "early runs"] | None = None  # where `expected` comes from
+    undecided: str | None = None  # why there is neither a finding nor a clean bill
 
 
 class ThresholdPoint(Record):
@@ -62,10 +65,11 @@ class ThresholdPoint(Record):
 
 
 class Recalibration(Record):
-    """logit(new score) = intercept + slope * logit(score)."""
+    """logit(new score) = intercept + slope * logit(score); for scores that are not probabilities, slope * score."""
 
     intercept: float
     slope: float
+    on_log_odds: bool = True
     threshold: float | None = None  # on today's raw scores
 
 
@@ -84,3 +88,5 @@ class PerformanceVerdict(Judgement):
     segments: dict[str, dict[str, Measured]] = {}
     advice: DecisionAdvice | None = None
     recalibration: Recalibration | None = None
+    optimism: Finding | None = None  # reference-optimistic, remembered even while a drop is reported instead
+    optimism_is_new: bool = False

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +14,7 @@ from monitor.stats.ranking import Ranking
 from monitor.stats.rows import BUCKETS
 
 Sums = dict[str, NDArray[np.float64]]
+Amount = TypeVar("Amount", float, NDArray[np.float64])
 
 CALIBRATION_BINS = 10
 _LEAST_PROBABILITY = np.finfo(np.float64).eps  # where scikit-learn clips, too
@@ -41,6 +43,13 @@ class Campaign:
     rows: int
     capacity_score: float | None = None  # the lowest score within capacity
     capacity_ties: float = 1.0  # the share of the rows with just that score that fit
+
+    def gain(self, hits: Amount, flagged: Amount) -> Amount | None:
+        """What offers to `flagged` rows earn, if `hits` of them are positive. None without the prices."""
+        prices = self.decision
+        if prices.save_rate is None or prices.value_saved is None or prices.offer_cost is None:
+            return None
+        return hits * prices.save_rate * prices.value_saved - flagged * prices.offer_cost
 
 
 def campaign_of(decision: DecisionValues, score: NDArray[np.float64]) -> Campaign:
@@ -96,8 +105,7 @@ def _decision_sums(rows: Scored, campaign: Campaign) -> Sums:
     if decision.threshold is not None:
         flagged = rows[rows.score >= decision.threshold]
         sums["flagged"], sums["hits"] = bucket_sums(flagged.bucket), bucket_sums(flagged.bucket, flagged.outcome)
-        if not (decision.save_rate is None or decision.value_saved is None or decision.offer_cost is None):
-            gain = sums["hits"] * decision.save_rate * decision.value_saved - sums["flagged"] * decision.offer_cost
+        if (gain := campaign.gain(sums["hits"], sums["flagged"])) is not None:
             sums["gain"] = gain * campaign.rows  # divided by the measured rows, it is the whole run's
     if campaign.capacity_score is not None:
         top = rows[rows.score >= campaign.capacity_score]

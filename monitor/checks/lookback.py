@@ -1,0 +1,125 @@
+"""Pools the latest matured runs over windows of growing length, and compares each with its yardsticks."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cached_property
+
+from monitor.checks.history import Judged, Seen
+from monitor.results.findings import Finding, Kind
+from monitor.results.performance import PerformanceVerdict
+from monitor.stats.bands import Bands
+from monitor.stats.expectation import Comparison, Gap, Yardstick, pooled
+from monitor.stats.performance import PerformanceSums
+
+Matured = Seen[PerformanceSums]
+Earlier = Judged[PerformanceSums, PerformanceVerdict]
+
+# About 50 events in one run, or more where the same ones recur in overlapping windows.
+LEAST_INFORMATION = 30
+_WINDOWS = (1, 2, 4, 7, 13, 27)
+
+
+def measured(runs: list[Matured]) -> list[Bands]:
+    return pooled([run.summary.bands for run in runs])
+
+
+def bystanders(runs: list[Matured]) -> list[Bands]:
+    return pooled([run.summary.bystanders for run in runs])
+
+
+class Yardsticks:
+    """The reference, if it can be trusted, and the version's first runs."""
+
+    def __init__(self, reference: Yardstick | None, early: list[Matured]) -> None:
+        self.reference = reference
+        self._early = early
+        self._built: dict[tuple[int, object], Yardstick] = {}
+
+    def before(self, time: datetime, rows: Callable[[list[Matured]], list[Bands]]) -> Yardstick:
+        runs = [run for run in self._early if run.scored_at < time]
+        if (len(runs), rows) not in self._built:
+            self._built[len(runs), rows] = Yardstick(rows(runs))
+        return self._built[len(runs), rows]
+
+
+@dataclass
+class Window:
+    """Consecutive runs. Each comparison is made when first needed, and is None where either side has too little."""
+
+    runs: list[Matured]
+    yardsticks: Yardsticks
+
+    @cached_property
+    def bands(self) -> list[Bands]:
+        return measured(self.runs)
+
+    @cached_property
+    def early(self) -> Comparison | None:
+        """The measured rows against those of the early runs."""
+        return self._early(measured).compare(self.bands, LEAST_INFORMATION)
+
+    @cached_property
+    def main(self) -> Comparison | None:
+        """The measured rows against the reference, or else the early runs."""
+        reference = self.yardsticks.reference
+        return reference.compare(self.bands, LEAST_INFORMATION) if reference else self.early
+
+    @cached_property
+    def witness(self) -> Comparison | None:
+        """The bystanders against those of the early runs."""
+        return self._early(bystanders).compare(bystanders(self.runs), LEAST_INFORMATION)
+
+    def _early(self, rows: Callable[[list[Matured]], list[Bands]]) -> Yardstick:
+        return self.yardsticks.before(self.runs[0].scored_at, rows)
+
+    def onset(self, runs: list[Matured], gap_of: Callable[[Comparison], Gap]) -> str:
+        """The run from which a gap of this window's size best explains `runs`, by the larger body of rows that shows it."""
+        if self.witness and gap_of(self.witness).beyond(0, 3):
+            rows, yardstick, whole = bystanders, self._early(bystanders), self.witness
+        else:
+            assert self.main
+            rows, yardstick, whole = measured, self.yardsticks.reference or self._early(measured), self.main
+        total, totals = 0.0, {}
+        for run in reversed(runs):
+            if alone := yardstick.compare(rows([run]), least_information=1):
+                total += gap_of(alone).value - gap_of(whole).value / 2
+            totals[run.run] = total
+        return max(totals, key=totals.__getitem__)
+
+
+def windows(runs: list[Matured], yardsticks: Yardsticks) -> list[Window]:
+    """Shortest first. All end with the last run."""
+    return [Window(runs[-length:], yardsticks) for length in sorted({min(each, len(runs)) for each in _WINDOWS})]
+
+
+def standing(earlier: list[Earlier], kind: Kind) -> Finding | None:
+    """The latest finding of this kind, unless a later run cleared it."""
+    for run in reversed(earlier):
+        if kind in run.verdict.cleared:
+            return None
+        if finding := found(run, kind):
+            return finding
+    return None
+
+
+def found(run: Earlier, kind: Kind) -> Finding | None:
+    return next((finding for finding in run.verdict.findings if finding.kind == kind), None)
+
+
+def after_recovery(earlier: list[Earlier], kind: Kind) -> list[Earlier]:
+    """Leaves out everything up to the end of an incident that is over, so that pooling does not revive it."""
+    cleared = False
+    for index in reversed(range(len(earlier))):
+        if cleared and found(earlier[index], kind):
+            return earlier[index + 1 :]
+        cleared = cleared or kind in earlier[index].verdict.cleared
+    return earlier
+
+
+def enough(runs: list[Matured], information: float) -> list[Matured]:
+    """The fewest last runs that hold this much in some score column, or else all."""
+    for length in sorted({min(each, len(runs)) for each in _WINDOWS}):
+        if any(column.information >= information for column in measured(runs[-length:])):
+            return runs[-length:]
+    return runs
