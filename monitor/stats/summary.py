@@ -17,9 +17,7 @@ class ColumnSummary(Record):
     mean: float | None = None
     minimum: float | None = None
     maximum: float | None = None
-    quantiles: Floats | None = (
-        None  # at 1%, 2%, ... 99% of the non-missing values, even beyond the reference's range
-    )
+    quantiles: Floats | None = None  # at 1%, 2%, ... 99% of the non-missing values, even beyond the reference's range
     nonzero_quantiles: Floats | None = None  # the same without zeros
     masses: list[tuple[float, int]] = []  # single values that hold 1% or more of the rows, with their counts
     ks: float | None = None  # against the reference
