@@ -114,7 +114,7 @@ def rule(
     tolerance: float,
     standing: bool,
 ) -> Ruling:
-    """A new fault may show in any window. A standing one ends when a shorter window is healthy, and lasts until then."""
+    """A new fault may show in any window. A standing one lasts until a shorter window is healthy."""
     gaps = [(window, gap_of(window.main)) for window in windows if window.main]
     if not standing:
         if showing := next((window for window, _ in gaps if shows(window)), None):

@@ -74,7 +74,7 @@ class Window:
         return self.yardsticks.before(self.runs[0].scored_at, rows)
 
     def onset(self, runs: list[Matured], gap_of: Callable[[Comparison], Gap]) -> str:
-        """The run from which a gap of this window's size best explains `runs`, by the larger body of rows that shows it."""
+        """The run from which a gap of this window's size best explains `runs`, by the most rows that show it."""
         if self.witness and gap_of(self.witness).beyond(0, 3):
             rows, yardstick, whole = bystanders, self._early(bystanders), self.witness
         else:

@@ -202,7 +202,7 @@ def _judge_optimism(case: _Case, reference: Yardstick, from_the_start: bool, ver
         verdict.optimism = Finding(
             kind="reference-optimistic",
             severity="warning",
-            summary=f"The model has fallen short of its reference from the first run: {_ranking(case.model, window.main)}.",
+            summary=f"The model never matched its reference: {_ranking(case.model, window.main)}.",
             evidence=[
                 _basis(window),
                 "This is not decay: the reference was scored in-sample, or a feature leaked into it.",
@@ -298,12 +298,11 @@ def _ranking(model: Model, comparison: Comparison) -> str:
 
 
 def _level(model: Model, comparison: Comparison) -> str:
-    name, written = "the base rate", percent
+    name = f"the share of {model.classes[comparison.column]}" if model.classes else "the base rate"
+    found, expected = percent(comparison.mean), percent(comparison.expected_mean)
     if model.task == "regression":
-        name, written = "the mean outcome", number
-    elif model.task == "multiclass":
-        name = f"the share of {model.classes[comparison.column]}"
-    return f"{name} is {written(comparison.mean)}, where these scores should give {written(comparison.expected_mean)}"
+        name, found, expected = "the mean outcome", number(comparison.mean), number(comparison.expected_mean)
+    return f"{name} is {found}, where these scores should give {expected}"
 
 
 def _basis(window: Window) -> str:

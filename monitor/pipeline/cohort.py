@@ -101,8 +101,8 @@ def _arrays(snapshot: list[Path]) -> tuple[dict[str, NDArray[Any]], dict[str, di
 
 
 def _score(model: Model, columns: dict[str, NDArray[Any]]) -> NDArray[np.float64] | None:
-    scores = [columns.pop(f"score_{at}", None) for at in range(len(model.score_columns))]
-    if not scores or any(score is None for score in scores):
+    scores = [columns.pop(name) for at in range(len(model.score_columns)) if (name := f"score_{at}") in columns]
+    if not scores or len(scores) < len(model.score_columns):
         return None
     return np.column_stack(scores) if model.classes else scores[0]
 

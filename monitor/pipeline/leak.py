@@ -22,7 +22,7 @@ _ID = "__id"
 def leaked_feature(
     source: Source, model: Model, key: str, scored_at: datetime, now: datetime, baseline: Baseline
 ) -> str | None:
-    """The feature whose tie to the outcome is far weaker in this run than in the reference, if its rows are still there."""
+    """The feature whose tie to the outcome is far weaker in this run than in the reference."""
     assert model.actuals
     available = describe(source, model.predictions, baseline.ties)
     features: dict[str, tuple[str, As]] = {

@@ -59,8 +59,8 @@ def _read(
     source: Source, dataset: Dataset, columns: Wanted, where: Equals | Between | None
 ) -> Iterator[pa.RecordBatch]:
     for batch in read(source, dataset, columns, where):
-        for name, (_, example) in batch.unreadable.items():
-            column, kind = columns[name]
+        for name, texts in batch.unreadable.items():
+            (column, kind), example = columns[name], texts.drop_null()[0].as_py()
             raise InputError(
                 f"The column {column!r} in {dataset.origin} holds {example!r}, which is not a {kind}. "
                 "Correct such values, or turn them into NULL with a query."

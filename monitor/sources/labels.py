@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from monitor.config.model import Model
 from monitor.errors import InputError, suggest
 from monitor.sources.datasets import As
-from monitor.sources.values import matches
+from monitor.sources.values import is_same
 from monitor.stats.arrays import encoded, to_numpy
 
 
@@ -34,10 +34,10 @@ class Labels:
 
     def _binary(self, label: str) -> float:
         positive = self._model.positive
-        if matches(label, True if positive is None else positive):
+        if is_same(label, True if positive is None else positive):
             return 1.0
         self._negative = self._negative or label
-        if matches(label, self._negative):
+        if is_same(label, self._negative):
             return 0.0
         first, second = sorted((label, self._negative))
         raise InputError(
@@ -53,7 +53,7 @@ class Labels:
         if label in classes:
             return classes.index(label)
         for index, name in enumerate(classes):
-            if matches(label, name):
+            if is_same(label, name):
                 return index
         raise InputError(
             f"The labels in {self._where} hold {label!r}, which is not a class in `score`. {suggest(label, classes)}"

@@ -73,7 +73,7 @@ def are_probabilities(score: NDArray[np.float64]) -> bool:
 
 
 def _log_losses(probability_of_outcome: NDArray[np.float64]) -> NDArray[np.float64]:
-    return -np.log(probability_of_outcome.clip(_LEAST_PROBABILITY, 1 - _LEAST_PROBABILITY))
+    return np.asarray(-np.log(probability_of_outcome.clip(_LEAST_PROBABILITY, 1 - _LEAST_PROBABILITY)))
 
 
 def _auc_sums(ranking: Ranking, bucket: NDArray[np.uint8]) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
