@@ -50,6 +50,9 @@ def weigh(evidence: Evidence) -> list[Criterion]:
     tests = max(sum(map(len, guards.values())), 1) * evidence.criteria.looks
     width = float(stdtrit(BUCKETS - 1, 1 - GUARD_RISK / tests))
     found = [_gain(evidence), *(_guard(name, each, width) for name, each in guards.items() if each)]
+    if not guards["calibration"] and all("log_loss" in run.champion for run in evidence.runs):
+        detail = "Its scores are not probabilities, and the champion's are."
+        found.append(Criterion(name="calibration", passed=False, detail=detail))
     return [*found, *_rule(evidence), coverage(evidence.criteria, evidence.runs)]
 
 

@@ -78,6 +78,4 @@ def _stalled(model: Model, request: Request, now: datetime) -> Finding | None:
         kind="retraining-stalled",
         severity="warning",
         summary=f"Request {request.id} to retrain {model.name} has waited for {span(now - start)}: {fault}.",
-        action="investigate",
-        next_step=f"Check that the retraining job runs, or withdraw the request: `scorewatch retrain cancel {request.id}`.",
     )
