@@ -16,6 +16,8 @@ from monitor.words import count, number, percent
 
 _CHANCE = 1e-4  # of a silence or a shortage, below which it is no accident
 _QUIET = 0.2  # of the usual volume
+_LEAST_LOST = 0.05  # of the window; a silence that touches less of it is let pass
+_LEAST_FOR_RHYTHM = 20  # events
 _BUSY = 10  # events a day, from which an empty day is never chance
 _FEW = 7  # expected events, below which none at all may be chance
 _KEPT_COVERAGE = 0.4
@@ -114,38 +116,38 @@ def _working_days(feed: Feed, active: NDArray[np.bool_]) -> NDArray[np.bool_]:
 
 def _silence(feed: Feed) -> ActualsVerdict | None:
     """A stretch of quiet days in the window that the feed's own size and rhythm do not explain."""
-    if not feed.events.any():
+    if feed.events.sum() < _LEAST_FOR_RHYTHM:
         return None
     usual = _usual_day(feed)
     active = feed.events > _QUIET * usual * feed.elapsed
     working = _working_days(feed, active)
-    # Days before the feed began are no part of its rhythm.
-    begun = np.maximum.accumulate(active | (feed.inside > 0))
-    days = np.flatnonzero(working & begun)
+    # Silence before the feed began, or once it has outlived the window, is no part of its rhythm.
+    first, last = np.flatnonzero(active | (feed.inside > 0))[[0, -1]]
+    days = np.flatnonzero(working[: last + 1 if active[last] else None])
+    days = days[days >= first]
     lively = int(active[days].sum())
     holidays = 0 if working.all() else 1  # a feed that rests at weekends also rests on long weekends
     quiet = [days[start:end] for start, end in _stretches(~active[days])]
     for stretch in quiet:
         length, stalled = feed.elapsed[stretch].sum(), stretch[-1] == days[-1]
-        if feed.inside[stretch].sum() < min(0.5, feed.inside.sum() / 2) or length < (2 if stalled else 3) + holidays:
+        if feed.inside[stretch].sum() < _LEAST_LOST * feed.inside.sum() or length < (2 if stalled else 3) + holidays:
             continue
         if sum(len(other) >= 0.8 * len(stretch) for other in quiet if other is not stretch) >= 2:
             continue  # such pauses are the feed's habit
         steady = usual >= _BUSY and lively >= max(3, 0.8 * (len(days) - len(stretch)))
         if steady or math.comb(len(days) - len(stretch), lively) / math.comb(len(days), lively) < _CHANCE:
-            seen, first, last = (
-                count(int(feed.events[stretch].sum()), "event"),
-                *(feed.days[at] for at in stretch[[0, -1]]),
-            )
-            when = (
-                f"has stalled, with {seen} since {first}"
-                if stalled
-                else f"has a hole, with {seen} from {first} to {last}"
-            )
-            return _withheld(
-                f"The event feed {when}, where it usually has {number(usual)} a day.", "stall" if stalled else "hole"
-            )
+            return _silent(feed, stretch, stalled, usual)
     return None
+
+
+def _silent(feed: Feed, stretch: NDArray[np.intp], stalled: bool, usual: float) -> ActualsVerdict:
+    seen, first = count(int(feed.events[stretch].sum()), "event"), feed.days[stretch[0]]
+    what = f"has stalled, with {seen} since {first}"
+    if not stalled:
+        what = f"has a hole, with {seen} from {first} to {feed.days[stretch[-1]]}"
+    return _withheld(
+        f"The event feed {what}, where it usually has {number(usual)} a day.", "stall" if stalled else "hole"
+    )
 
 
 def _empty_window(feed: Feed, rows: int, usual: Usual | None) -> ActualsVerdict | None:
