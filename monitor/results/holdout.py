@@ -14,7 +14,7 @@ class Effect(Record):
     gap: Estimate | None = None
     adjusted_gap: Estimate | None = None
     save_rate: Estimate | None = None
-    net_value: Estimate | None = None
+    net_value: Estimate | None = None  # of one window; over several runs, of an average one
 
 
 class PooledEffect(Effect):
@@ -29,7 +29,7 @@ class BandEffect(Effect):
 
 
 class Power(Record):
-    """What this holdout can detect, four times in five."""
+    """What this holdout can detect in the recent runs, four times in five."""
 
     smallest_gap: float
     smaller_gap: float
@@ -40,7 +40,9 @@ class HoldoutResult(Effect):
     pooled: PooledEffect | None = None  # all usable runs so far
     recent: PooledEffect | None = None
     early: PooledEffect | None = None  # the programme's first runs
-    bands: list[BandEffect] = []
+    bands: list[BandEffect] = []  # over all usable runs, the lowest scores first
+    pooled_segments: dict[str, dict[str, Effect]] = {}  # over all usable runs
+    offers: int | None = None  # made in this run's window, by it and by later runs
     arms: dict[str, Effect] = {}  # each treatment arm against the holdout, where there are several
     guardrails: dict[str, Effect] = {}
     power: Power | None = None
@@ -54,6 +56,7 @@ class HoldoutVerdict(Judgement):
 class ArmsVerdict(Judgement):
     """The checks of the holdout itself, made before any actuals are in."""
 
+    broken: bool = False  # results are withheld for every window that holds this run
     share: float | None = None
-    switched: int | None = None
+    switched: int | None = None  # customers who entered or left the holdout since they were last scored
     treated_members: int | None = None

@@ -1,0 +1,193 @@
+"""Whether the holdout is still a random set of customers who are left alone."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from datetime import timedelta
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import bdtr, bdtrc
+
+from monitor.checks.history import History, Seen
+from monitor.config.model import Model
+from monitor.results.findings import Finding
+from monitor.results.holdout import ArmsVerdict
+from monitor.stats.arms import ArmsSums, Split
+from monitor.stats.drift import psi, psi_p
+from monitor.words import count, percent
+
+# A finding pages, and every run makes a dozen of these tests.
+_CHANCE = 1e-6
+_CHANCE_TO_STAY = 1e-2
+_SHARE_TOLERANCE = 0.15
+# Offers keep risky customers in the treatment arm alone, so in time the arms differ even if the draw was fair.
+_PSI_WHEN_DRAWN = 0.02
+_PSI_LATER = 0.1
+_MOST_JOINERS = 0.25  # of recurring customers; more unseen ids than this are old customers who were left out
+_POOLED_RUNS = (1, 4, 13, 27)
+_FIRST_DAYS = timedelta(days=8)
+# A few strays bias nothing: a breach takes both a number and a share.
+_LEAST_STRAYS = 3
+_SWITCHED_SHARE = 0.02
+_TREATED_SHARE = 0.03
+_ROWS_FOR_A_MEMBER = 500  # enough that even a 3% holdout would not be empty by chance
+
+
+def judge_arms(model: Model, current: Seen[ArmsSums], history: History[ArmsSums, ArmsVerdict]) -> ArmsVerdict:
+    sums = current.summary
+    earlier = [each for each in history.recent if each.summary.acting]
+    verdict = ArmsVerdict(
+        share=sums.everyone.members / sums.everyone.rows if sums.everyone.rows else None,
+        switched=sums.left + sums.entered if sums.newcomers else None,
+        treated_members=sums.treated_members,
+    )
+    if not sums.acting:
+        return verdict
+
+    switches = _switches(sums) if earlier else None  # the holdout may have been drawn for the first run
+    redrawn = bool(switches and switches.severity == "critical")
+    was = earlier[-1].verdict.findings if earlier and earlier[-1].verdict.broken else []
+    since_drawn: list[ArmsSums] = []
+    for each in earlier:
+        switched = any(finding.signature == "switched" for finding in each.verdict.findings) and each.verdict.broken
+        since_drawn = [] if switched or each is history.recent[0] else [*since_drawn, each.summary]
+
+    found = [switches, _treated_members(sums), _empty_arm(model, sums)]
+    if not earlier or redrawn or was:
+        standing = any(finding.signature != "treated" for finding in was) and not redrawn
+        found += _draw_of_everyone(model, current, first=not earlier, standing=standing)
+    if earlier and not redrawn:
+        found += [_lost_members(earlier[-1].summary, sums), *_draw_of_newcomers(model, [*since_drawn, sums])]
+
+    problems = sorted(filter(None, found), key=lambda finding: finding.severity == "info")
+    verdict.broken = bool(problems) and problems[0].severity == "critical"
+    if problems:
+        since = was[0].since if was and verdict.broken else current.run
+        evidence = [finding.summary for finding in problems[1:]]
+        verdict.findings = [problems[0].model_copy(update={"evidence": evidence, "since": since})]
+    if not verdict.broken and sums.everyone.members:
+        verdict.cleared = ["holdout-broken"]
+    return verdict
+
+
+def _finding(signature: str, summary: str, breach: bool = True, columns: Sequence[str] = ()) -> Finding:
+    severity = "critical" if breach else "info"
+    return Finding(kind="holdout-broken", severity=severity, signature=signature, summary=summary, columns=[*columns])
+
+
+def _switches(sums: ArmsSums) -> Finding | None:
+    if not (switched := sums.left + sums.entered):
+        return None
+    return _finding(
+        "switched",
+        f"{count(switched, 'customer')} changed arms since they were last scored: "
+        f"{sums.left:,} left the holdout and {sums.entered:,} entered it, which now has {sums.everyone.members:,}.",
+        switched >= max(_LEAST_STRAYS, _SWITCHED_SHARE * sums.everyone.members),
+    )
+
+
+def _treated_members(sums: ArmsSums) -> Finding | None:
+    if not sums.treated_members:
+        return None
+    if_not_held_out = sums.everyone.members * (sums.offers or 0) / max(sums.treatment_rows, 1)
+    return _finding(
+        "treated",
+        f"{sums.treated_members:,} of the holdout's {count(sums.everyone.members, 'member')} got the action; "
+        f"as many customers of the treatment arm would have had {if_not_held_out:,.0f}.",
+        sums.treated_members >= max(_LEAST_STRAYS, _TREATED_SHARE * if_not_held_out),
+    )
+
+
+def _empty_arm(model: Model, sums: ArmsSums) -> Finding | None:
+    if (sums.everyone.members and sums.treatment_rows) or sums.everyone.rows < _ROWS_FOR_A_MEMBER:
+        return None
+    assert model.holdout
+    if sums.everyone.members:
+        arm, setting = "treatment arm", "`holdout.treatment`"
+    else:
+        arm, setting = "holdout", "`holdout.control`" if model.holdout.column else "the ids that list the holdout"
+    return _finding("empty", f"None of the run's {sums.everyone.rows:,} rows is in the {arm}. Check {setting}.")
+
+
+def _lost_members(before: ArmsSums, now: ArmsSums) -> Finding | None:
+    """Members who are dropped from scoring, or others who are, switch no arm."""
+    share = before.everyone.members / max(before.everyone.rows, 1)
+    if not (now.recurs and _share_is_off(now.everyone.members, now.everyone.rows, share)):
+        return None
+    new_share = percent(now.everyone.members / now.everyone.rows)
+    return _finding("share", f"The holdout went from {percent(share)} of the customers to {new_share} in one run.")
+
+
+def _draw_of_everyone(model: Model, current: Seen[ArmsSums], first: bool, standing: bool) -> Iterator[Finding]:
+    """Only when it may just have been drawn, or was broken: a sound holdout thins without limit."""
+    assert model.holdout
+    sums, since = current.summary, model.holdout.since
+    just_begun = first and since is not None and current.scored_at.date() < since + _FIRST_DAYS
+    if standing:
+        yield from _draw(model, [sums.everyone], "customers", _PSI_LATER / 2, _CHANCE_TO_STAY)
+    else:
+        yield from _draw(model, [sums.everyone], "customers", _PSI_WHEN_DRAWN if just_begun else _PSI_LATER, _CHANCE)
+
+
+def _draw_of_newcomers(model: Model, runs: list[ArmsSums]) -> list[Finding]:
+    """Customers who are seen for the first time have not been touched by any offer."""
+    if not (now := runs[-1]).newcomers:
+        return []
+    if not now.recurs or now.newcomers.rows > _MOST_JOINERS * now.everyone.rows:
+        one_off = now.newcomers.rows == now.everyone.rows
+        return list(_draw(model, [now.newcomers], "new customers", _PSI_WHEN_DRAWN if one_off else _PSI_LATER, _CHANCE))
+    joiners = [
+        each.newcomers for each in runs if each.newcomers and each.newcomers.rows <= _MOST_JOINERS * each.everyone.rows
+    ]
+    for length in sorted({min(length, len(joiners)) for length in _POOLED_RUNS}):
+        who = "new customers" if length == 1 else f"customers who joined in the last {length} runs"
+        if found := list(_draw(model, joiners[-length:], who, _PSI_WHEN_DRAWN, _CHANCE)):
+            return found
+    return []
+
+
+def _draw(model: Model, splits: list[Split], who: str, most_psi: float, chance: float) -> Iterator[Finding]:
+    assert model.holdout
+    rows, members = sum(split.rows for split in splits), sum(split.members for split in splits)
+    if (intended := model.holdout.share) and _share_is_off(members, rows, intended, chance):
+        share = f"{percent(members / rows)} of the {rows:,} {who}"
+        yield _finding("share", f"The holdout has {share}, where {percent(intended)} is intended.")
+    tables = {name: _level_counts(splits, name) for name in model.segments}
+    if isinstance(model.score, str):
+        tables[model.score] = np.sum([split.score for split in splits], axis=0)
+    uneven = {
+        name: size
+        for name, counts in tables.items()
+        if counts.any(axis=1).all() and psi_p(*counts) < chance and (size := psi(*counts)) >= most_psi
+    }
+    if uneven:
+        columns = sorted(uneven, key=lambda name: -uneven[name])
+        yield _finding(
+            "not-random",
+            f"The holdout is not a random draw of the {who}: it differs from the treatment arm "
+            f"in {columns[0]} (PSI {uneven[columns[0]]:.2f}).",
+            columns=columns,
+        )
+
+
+def _level_counts(splits: list[Split], segment: str) -> NDArray[np.int64]:
+    holdout: Counter[str] = Counter()
+    treatment: Counter[str] = Counter()
+    for split in splits:
+        for level, (members, others) in split.segments.get(segment, {}).items():
+            holdout[level] += members
+            treatment[level] += others
+    return np.array([list(holdout.values()), list(treatment.values())], np.int64)
+
+
+def _share_is_off(members: int, rows: int, intended: float, chance: float = _CHANCE) -> bool:
+    """Not the intended share by chance, and probably beyond the tolerance too."""
+
+    def chance_of(share: float) -> float:
+        fewer = members < intended * rows
+        return float(bdtr(members, rows, share) if fewer else bdtrc(members - 1, rows, min(share, 1)))
+
+    if not rows or abs(members - intended * rows) <= _SHARE_TOLERANCE * intended * rows:
+        return False
+    nearest = intended * (1 - _SHARE_TOLERANCE if members < intended * rows else 1 + _SHARE_TOLERANCE)
+    return chance_of(intended) < chance and chance_of(nearest) < 0.05

@@ -1,0 +1,60 @@
+"""The save rate of some later runs against that of earlier ones, like for like."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from monitor.config.datasets import Goal
+from monitor.stats.contrast import Matched, sign
+from monitor.stats.holdout import HoldoutSums
+from monitor.stats.jackknife import Replicates, ratio, standard_error
+
+# By flagged or not, field of Matched, band, and replicate. These add across runs.
+Banded = NDArray[np.float64]
+
+
+@dataclass(frozen=True)
+class Trend:
+    goal: Goal
+    before: Matched  # flagged rows, weighted to the mix of bands that both periods share
+    after: Matched
+    flagged_growth: Replicates  # in the treatment arm: the outcome rate after, over that before
+    other_growth: Replicates  # the same for rows that were not flagged
+
+    @property
+    def worsening(self) -> float:
+        """In errors: how surely the treatment arm's flagged rows do worse, both outright and against its others."""
+        own, relative = self.flagged_growth, ratio(self.flagged_growth, self.other_growth)
+        return min(errors(sign(self.goal) * np.log(np.where(each > 0, each, np.nan))) for each in (own, relative))
+
+    @property
+    def implied(self) -> Replicates:
+        """The save rate after, if the flagged rows' own risk has only moved as the others' did."""
+        left = ratio(self.before.observed, self.before.expected) * ratio(self.flagged_growth, self.other_growth)
+        return sign(self.goal) * (1 - left)
+
+
+def errors(replicates: Replicates) -> float:
+    """By how many standard errors it is above zero. Zero where that cannot be told."""
+    error = standard_error(replicates)
+    return float(replicates[0]) / error if error else 0.0
+
+
+def banded(sums: HoldoutSums) -> Banded:
+    bands = sums.bands if len(sums.cuts) else [sums.whole]
+    flagged = np.stack([band.flagged_strata for band in bands], axis=1)
+    both = np.stack([flagged, np.stack([band.all_strata for band in bands], axis=1) - flagged])
+    return np.pad(both, [(0, 0), (0, 0), (0, len(sums.bands) - len(bands)), (0, 0)])
+
+
+def trend(earlier: Sequence[Banded], later: Sequence[Banded], goal: Goal) -> Trend:
+    """Each band weighs what it does in the period where it is smaller, so a moved threshold changes no mix."""
+    periods = np.stack([np.sum(earlier, axis=0), np.sum(later, axis=0)])
+    rows, _, observed, _ = np.moveaxis(periods, 2, 0)
+    sizes = rows[..., :1]
+    weights = (sizes / np.maximum(sizes.sum(axis=(1, 2), keepdims=True), 1)).min(axis=0)
+    rates = (weights * observed / np.maximum(rows, 1)).sum(axis=2)
+    before, after = (periods * (weights / np.maximum(sizes, 1))[:, :, None]).sum(axis=3)[:, 0]
+    return Trend(goal, Matched(*before), Matched(*after), *ratio(rates[1], rates[0]))
