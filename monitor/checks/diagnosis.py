@@ -13,6 +13,14 @@ class Remedy:
     explains: tuple[Kind, ...] = ()  # kinds that are only symptoms when found in the same run
 
 
+@dataclass(frozen=True)
+class MixEvidence:
+    """What a matured run's actuals say of its estimate."""
+
+    confirms_drop: bool = False  # they are clearly worse than the reference's
+    explains_drop: bool = False  # the mix was found to be harder, and they are no worse than it foretold
+
+
 _DRIFT: tuple[Kind, ...] = ("feature-drift", "score-drift", "joint-drift", "performance-at-risk")
 _MODEL: tuple[Kind, ...] = ("performance-drop", "base-rate-shift", "segment-disparity")
 _PROGRAMME: tuple[Kind, ...] = ("holdout-gap-shrinking", "guardrail-breached")
@@ -80,21 +88,19 @@ REMEDIES: dict[Kind, Remedy] = {
 _RETRAIN_FOR_DRIFT = "Retrain on data since the change, which is major and has lasted."
 _RETRAIN_FOR_MIX = "Retrain on the new mix of customers: the actuals confirm the drop."
 # These are views of one shift in the population. Each is listed, and the first that is found alerts for all.
-ONE_INCIDENT: tuple[Kind, ...] = ("feature-drift", "score-drift", "performance-at-risk")
+ONE_INCIDENT: tuple[Kind, ...] = ("performance-at-risk", "feature-drift", "score-drift")
 
 
-def diagnose(findings: Iterable[Finding], *, drop_confirmed: bool = False) -> tuple[list[Finding], Diagnosis | None]:
-    """The causes, worst first, each holding its symptoms; and the diagnosis from the first.
-
-    `drop_confirmed`: the run's actuals bear out its estimated drop.
-    """
+def diagnose(findings: Iterable[Finding], mix: MixEvidence | None = None) -> tuple[list[Finding], Diagnosis | None]:
+    """The causes, worst first, each holding its symptoms; and the diagnosis from the first."""
+    found, mix = sorted(findings, key=lambda finding: KINDS.index(finding.kind)), mix or MixEvidence()
+    found.sort(key=lambda finding: (finding.signature == "loses-money", mix.explains_drop and finding.kind in _MODEL))
     causes: list[Finding] = []
-    for finding in sorted(findings, key=lambda finding: KINDS.index(finding.kind)):  # causes before their symptoms
-        explaining = (c for c in causes if c.severity != "info" and finding.kind in REMEDIES[c.kind].explains)
-        if cause := next(explaining, None):
+    for finding in found:  # causes stand before their symptoms
+        if cause := next((cause for cause in causes if _explains(cause, finding, mix)), None):
             cause.symptoms.append(finding)
         else:
-            causes.append(with_remedy(finding, drop_confirmed=drop_confirmed))
+            causes.append(with_remedy(finding, drop_confirmed=mix.confirms_drop))
     causes.sort(key=lambda cause: (-SEVERITIES.index(cause.severity), not cause.retrain))
     if not causes or (first := causes[0]).severity == "info":
         return causes, None
@@ -107,6 +113,16 @@ def diagnose(findings: Iterable[Finding], *, drop_confirmed: bool = False) -> tu
         action=first.action,
         next_step=first.next_step,
     )
+
+
+def _explains(cause: Finding, other: Finding, mix: MixEvidence) -> bool:
+    if cause.severity == "info":
+        return False
+    if cause.kind == "performance-at-risk" and other.kind in _MODEL:
+        return mix.explains_drop
+    if cause.kind in ("performance-drop", "performance-at-risk") and other.signature == "loses-money":
+        return True  # the offers work as well as ever, and go to the wrong people
+    return other.kind in REMEDIES[cause.kind].explains
 
 
 def with_remedy(finding: Finding, *, drop_confirmed: bool = False) -> Finding:

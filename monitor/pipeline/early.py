@@ -7,17 +7,24 @@ from sqlalchemy import Connection
 
 from monitor.checks.arms import judge_arms
 from monitor.checks.history import Seen
+from monitor.checks.outlook import OutlookSums, judge_outlook
 from monitor.pipeline.arms import summarise_arms
 from monitor.pipeline.history import Track
+from monitor.pipeline.judging import GATE
 from monitor.pipeline.material import Material
 from monitor.pipeline.shadow import summarise_shadow
 from monitor.results.base import Record
+from monitor.results.estimates import EstimateVerdict
 from monitor.results.holdout import ArmsVerdict
 from monitor.stats.arms import ArmsSums
+from monitor.stats.estimation import expect
+from monitor.stats.joint import summarise_joint
 from monitor.store.evaluations import Records
 from monitor.store.runs import Run
 
 ARMS = Track("arms-sums", ArmsSums, "arms", ArmsVerdict)
+OUTLOOK = Track("estimate-sums", OutlookSums, "estimate", EstimateVerdict)
+_OUTLOOK_RUNS = 8
 PREVIOUS_SNAPSHOTS = 4  # the runs against which switches of arm are looked for
 
 
@@ -27,6 +34,7 @@ class EarlyStage:
     applies: Callable[[Material], bool]
     summarise: Callable[[Material, list[Run]], Records]  # slow; given the earlier usable runs
     judge: Callable[[Material, Connection, list[Run]], Records] = lambda *_: {}  # from stored sums alone
+    awaits_offers: bool = False  # its sums change when offers are recorded, which is after the scan
 
 
 def _summarise_arms(material: Material, earlier: list[Run]) -> Records:
@@ -34,7 +42,9 @@ def _summarise_arms(material: Material, earlier: list[Run]) -> Records:
     if not (snapshot := material.snapshot()):
         return {}
     previous = [files for each in reversed(earlier[-PREVIOUS_SNAPSHOTS:]) if (files := material.stored_snapshot(each))]
-    sums = summarise_arms(job.source, job.model, run.key, run.champion, snapshot, previous, job.decision_of(run))
+    sums = summarise_arms(
+        job.source, job.model, run.key, run.champion, snapshot, previous, job.decision_of(run), job.is_acting(run)
+    )
     return {("arms-sums", run.champion): sums}
 
 
@@ -53,7 +63,31 @@ def _summarise_shadow(material: Material, _: list[Run]) -> Records:
     return {("shadow", version): record for version, record in found.items()}
 
 
+def _summarise_outlook(material: Material, _: list[Run]) -> Records:
+    job, run, references = material.job, material.run, material.references
+    if (sample := material.sample()) is None:
+        return {}
+    sums = OutlookSums()
+    if binned := references.binned(run.champion):
+        sums.joint = summarise_joint(binned, sample)
+    if estimator := references.estimator(run.champion):
+        sums.expected = expect(job.model, estimator.outcomes, sample, job.decision_of(run), run.rows or len(sample))
+        sums.method, sums.on_reference = estimator.outcomes.method, estimator.on_reference
+    return {("estimate-sums", run.champion): sums}
+
+
+def _judge_outlook(material: Material, tx: Connection, earlier: list[Run]) -> Records:
+    job, run = material.job, material.run
+    verdict: Record | None = None
+    if sums := OUTLOOK.summary(job, tx, run):
+        recent = OUTLOOK.judged(job, tx, earlier[-_OUTLOOK_RUNS:], run.champion)
+        [own] = GATE.judged(job, tx, [run])
+        verdict = judge_outlook(job.model, Seen(run.key, run.scored_at, sums), recent, own.verdict)
+    return {("estimate", run.champion): verdict}
+
+
 EARLY_STAGES = (
-    EarlyStage("arms", lambda material: bool(material.job.model.holdout), _summarise_arms, _judge_arms),
+    EarlyStage("arms", lambda material: bool(material.job.model.holdout), _summarise_arms, _judge_arms, True),
     EarlyStage("shadow", lambda material: len(material.run.versions) > 1, _summarise_shadow),
+    EarlyStage("estimate", lambda _: True, _summarise_outlook, _judge_outlook),
 )

@@ -16,6 +16,7 @@ from monitor.config.model import Model
 from monitor.config.settings import Settings
 from monitor.pipeline.lease import Lease
 from monitor.results.run import DecisionValues
+from monitor.retraining.champion import decision_in_force
 from monitor.sources.actuals import window_end
 from monitor.sources.source import Source, source_of
 from monitor.store.database import Store
@@ -41,6 +42,7 @@ class Job:
     polling: bool = False  # the scheduler asks, and will ask again soon
     lease: Lease | None = None
     replaying_at: datetime | None = None  # set while newer steps are still due; nobody is notified then
+    _thresholds: dict[str, float | None] = field(default_factory=dict)
     # Each run reads the same few dozen earlier ones.
     _decoded: Callable[..., Any] = field(default_factory=lambda: lru_cache(maxsize=400)(decode))
 
@@ -72,6 +74,12 @@ class Job:
         """The values kept with the run; those that were not set then come from the configuration."""
         kept = {key: value for key, value in run.decision.items() if value is not None}
         return DecisionValues(**self.model.decision.model_dump() | kept)
+
+    def threshold_of(self, challenger: str) -> float | None:
+        if challenger not in self._thresholds:
+            with self.store.read() as connection:
+                self._thresholds[challenger] = decision_in_force(connection, self.model, challenger).threshold
+        return self._thresholds[challenger]
 
     def is_acting(self, run: Run) -> bool:
         """Whether the programme had begun."""

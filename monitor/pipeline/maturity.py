@@ -23,7 +23,6 @@ from monitor.pipeline.results import changing
 from monitor.results.base import Record
 from monitor.results.holdout import HoldoutVerdict
 from monitor.results.performance import Actuals, PerformanceVerdict
-from monitor.retraining import champion
 from monitor.stats.holdout import HoldoutSums, add_sums, summarise_holdout
 from monitor.stats.paired import summarise_pair
 from monitor.stats.performance import PerformanceSums, summarise_performance
@@ -88,16 +87,16 @@ def join(job: Job, references: References, run: Run, earlier: list[Run], snapsho
 
     profile = references.profile(run.champion)
     score = profile.columns.get(model.score) if profile and isinstance(model.score, str) else None
+    quantiles = score.reference.quantiles if score else None
     has_gap = model.holdout and acting and model.task != "multiclass"
     sums: Records = {
         ("performance-sums", run.champion): summarise_performance(model, rows, decision, acting),
         ("holdout-sums", run.champion): (
-            summarise_holdout(model, rows, decision, score.reference.quantiles if score else None) if has_gap else None
+            summarise_holdout(model, rows, decision, quantiles, run.champion) if has_gap else None
         ),
     }
     for challenger in rows.challengers:
-        with job.store.read() as connection:
-            threshold = champion.decision_in_force(connection, model, challenger).threshold
+        threshold = job.threshold_of(challenger)
         sums["paired-sums", challenger] = summarise_pair(model, rows, challenger, decision, acting, threshold)
     return Join(joined.verdict, sums)
 

@@ -8,10 +8,13 @@ import pyarrow.parquet as pq
 
 from monitor.errors import InputError, NotFoundError
 from monitor.pipeline.job import Job, digest
-from monitor.pipeline.reference import build_reference, reference_settings
+from monitor.pipeline.reference import OUTCOME, build_reference, reference_settings
 from monitor.retraining import champion
 from monitor.sources.datasets import change_token
+from monitor.stats.arrays import to_numpy
+from monitor.stats.estimation import Estimator, fit_estimator
 from monitor.stats.grid import Grid
+from monitor.stats.joint import Binned, binned_of
 from monitor.stats.performance import Baseline, baseline_of
 from monitor.stats.summary import Profile
 from monitor.store import references, runs, state
@@ -25,6 +28,7 @@ class References:
     def __init__(self, job: Job) -> None:
         self._job = job
         self._digests: dict[str, str | InputError] = {}
+        self._binned: dict[str, Binned] = {}
         self._payloads: dict[tuple[str, Part], bytes | None] = {}
 
     @cached_property
@@ -69,6 +73,23 @@ class References:
     def sample(self, version: str) -> pa.Table | None:
         payload = self._payload(version, "sample")
         return pq.ParquetFile(io.BytesIO(payload)).read() if payload else None
+
+    def estimator(self, version: str) -> Estimator | None:
+        """Fitted when first asked for, so that the gate never waits for it. Not for use inside a write."""
+        job, profile = self._job, self.profile(version)
+        if not (profile and job.model.reference.label and set(job.model.score_columns or [""]) <= set(profile.columns)):
+            return None
+        if self._payload(version, "estimator") is None and (sample := self.sample(version)):
+            fitted = fit_estimator(job.model, profile.features, sample, to_numpy(sample[OUTCOME]))
+            self._payloads[version, "estimator"] = payload = encode(fitted) if fitted else b""
+            with job.write() as tx:
+                references.save(tx, job.model.name, version, *self._stored[version], {"estimator": payload})
+        return self._record(Estimator, version, "estimator")
+
+    def binned(self, version: str) -> Binned | None:
+        if version not in self._binned and (profile := self.profile(version)) and (sample := self.sample(version)):
+            self._binned[version] = binned_of(self._job.model, profile, sample)
+        return self._binned.get(version)
 
     def rebuild(self, version: str) -> Profile:
         if self._build(version) == NONE:
@@ -127,6 +148,7 @@ class References:
             "grid": encode(built.grid),
             "baseline": encode(baseline_of(job.model, built.labelled, built.sample)) if built.labelled else None,
             "sample": sample.getvalue(),
+            "estimator": None,
         }
         content = digest(parts["profile"], parts["baseline"])
         with job.write() as tx:

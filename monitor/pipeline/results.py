@@ -10,6 +10,7 @@ from monitor.alerts import lifecycle
 from monitor.alerts.announcements import announce
 from monitor.checks.actuals import ActualsVerdict
 from monitor.checks.diagnosis import diagnose, incidents
+from monitor.checks.outlook import mix_evidence, split_drop
 from monitor.config.settings import Settings
 from monitor.pipeline.job import Job
 from monitor.pipeline.lease import SupersededError
@@ -123,7 +124,11 @@ def _compose(job: Job, connection: Connection, run: Run) -> RunResult:
 
     result.segments = segments
     found = [with_runbook(job.settings, finding) for each in judgements for finding in each.findings]
-    result.findings, result.diagnosis = diagnose(found)
+    mix = None
+    if estimate and result.performance:
+        result.drop_split = split_drop(job.model, estimate, result.performance)
+        mix = mix_evidence(job.model, estimate, result.performance)
+    result.findings, result.diagnosis = diagnose(found, mix)
     cleared = {kind for each in judgements for kind in each.cleared}
     cleared -= {finding.kind for finding in found if finding.severity != "info"}
     result.cleared = [kind for kind in KINDS if kind in cleared]

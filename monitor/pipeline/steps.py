@@ -9,6 +9,7 @@ from typing import Literal
 
 from sqlalchemy import Connection
 
+from monitor.config.datasets import Treatments
 from monitor.pipeline import judging, maturity, schedule
 from monitor.pipeline.actuals import Memo
 from monitor.pipeline.discovery import note_absent, rows_in
@@ -18,12 +19,14 @@ from monitor.pipeline.material import Material
 from monitor.pipeline.profiles import References
 from monitor.pipeline.results import changing
 from monitor.pipeline.scan import Scan
+from monitor.stats.estimation import SAMPLE_ROWS
 from monitor.store import acceptances, evaluations, runs, snapshots
 from monitor.store.runs import Run
 
 # A snapshot that no final result releases is kept this long after it was taken, or after its actuals were due.
 _UNUSED_SNAPSHOT = timedelta(days=45)
 _WITHHELD_SNAPSHOT = timedelta(days=180)
+_OFFERS_AWAITED = timedelta(days=30)  # where no window says how long
 
 
 @dataclass(frozen=True, order=True)
@@ -61,7 +64,8 @@ class Timeline:
 
     def tasks(self, step: Step) -> Generator[Task, None, None]:
         """Lazy: whether a task is due depends on the one before it."""
-        with Material(self.job, self.references, self.runs[step.place]) as material:
+        sample_rows = SAMPLE_ROWS if step.kind == "judge" else 0
+        with Material(self.job, self.references, self.runs[step.place], sample_rows) as material:
             yield from (self._judging if step.kind == "judge" else self._maturing)(material, step.place)
 
     def reload(self, place: int) -> None:
@@ -87,8 +91,9 @@ class Timeline:
         if run.gate == "block":
             return
         for stage in EARLY_STAGES:
-            if stage.applies(material) and run.bases.get(stage.name) != run.bases["gate"]:
-                yield Task(stage.name, partial(self._early, stage, material, place))
+            inputs = digest(run.bases["summaries"], stage.awaits_offers and self._offers_basis(run))
+            if stage.applies(material) and run.bases.get(stage.name) != digest(inputs, run.bases["gate"]):
+                yield Task(stage.name, partial(self._early, stage, material, place, inputs))
 
     def _maturing(self, material: Material, place: int) -> Iterator[Task]:
         job, run = self.job, material.run
@@ -97,7 +102,8 @@ class Timeline:
         later = (self.runs[each] for each in range(place + 1, len(self.runs)))
         end = job.window_end(run)
         following = list(takewhile(lambda each: each.scored_at < end, later))
-        basis = digest(self._join_settings, run.bases["summaries"], job.decision_of(run))
+        thresholds = [job.threshold_of(version) for version in run.versions if version != run.champion]
+        basis = digest(self._join_settings, run.bases["summaries"], job.decision_of(run), thresholds)
         may_be_revised = run.key in self._snapshots and run.bases.get("feeds") != self._feeds_basis(run)
         joins = run.gate != "block" and (run.bases.get("join") != basis or may_be_revised)
         previous = self._previous(place, lambda each: each.is_judged and "matured" in each.bases)
@@ -130,12 +136,12 @@ class Timeline:
         with changing(self.job, run) as tx:
             judging.judge(self.job, tx, self.references, run)
 
-    def _early(self, stage: EarlyStage, material: Material, place: int) -> None:
+    def _early(self, stage: EarlyStage, material: Material, place: int, inputs: str) -> None:
         run, sums_key = material.run, f"{stage.name}-sums"
         earlier = [each for each in self.runs[:place] if each.is_judged and "bad-data" not in each.found]
-        sums = stage.summarise(material, earlier) if run.bases.get(sums_key) != run.bases["summaries"] else {}
+        sums = stage.summarise(material, earlier) if run.bases.get(sums_key) != inputs else {}
         with changing(self.job, run) as tx:
-            run.bases |= {sums_key: run.bases["summaries"], stage.name: run.bases["gate"]}
+            run.bases |= {sums_key: inputs, stage.name: digest(inputs, run.bases["gate"])}
             evaluations.append_all(tx, run, run.bases[sums_key], sums)
             evaluations.append_all(tx, run, run.bases[stage.name], stage.judge(material, tx, earlier))
 
@@ -157,6 +163,13 @@ class Timeline:
 
     def _feeds_basis(self, run: Run) -> str:
         return maturity.feeds_basis(self.job, run, lambda: self._feeds_token)
+
+    def _offers_basis(self, run: Run) -> str | None:
+        model = self.job.model
+        if not (model.holdout and isinstance(model.holdout.treated, Treatments)):
+            return None
+        closes = self.job.window_end(run) if model.actuals else run.scored_at + _OFFERS_AWAITED
+        return self._feeds_token if self.job.now < closes else "closed"
 
     @cached_property
     def _feeds_token(self) -> str:

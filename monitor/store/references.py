@@ -11,6 +11,7 @@ Part = Literal[
     "profile",  # Profile
     "grid",  # the knots and levels that a scan counts against
     "baseline",  # the reference's own metrics
+    "estimator",  # what outcomes to expect of a row
     "sample",  # Parquet: a bounded sample of features, score and label, without ids
 ]
 

@@ -23,6 +23,4 @@ def keep(tx: Connection, scope: str, name: str, value: Any) -> None:
 
 
 def by_scope(connection: Connection, name: str) -> dict[str, Any]:
-    return {
-        scope: value for scope, value in connection.execute(select(state.c.scope, state.c.value).filter_by(name=name))
-    }
+    return dict(connection.execute(select(state.c.scope, state.c.value).filter_by(name=name)).tuples().all())

@@ -27,7 +27,7 @@ async def healthz() -> dict[str, str]:
 
 @router.get("/readyz")
 def readyz(request: Request) -> dict[str, str]:
-    """The store answers, and is of this release. A source that is down leaves the pages useful, so it does not count."""
+    """The store answers, and is of this release. The source does not count: the pages are useful without it."""
     try:
         ready = access_of(request).store.revision() == REVISION
     except ScorewatchError:  # its message names the store, and this route takes no token

@@ -1,6 +1,6 @@
 import pytest
 
-from monitor.checks.diagnosis import REMEDIES, diagnose, incidents
+from monitor.checks.diagnosis import REMEDIES, MixEvidence, diagnose, incidents
 from monitor.results.findings import KINDS, Finding
 
 
@@ -43,7 +43,7 @@ def test_a_mere_note_hides_nothing():
     ],
 )
 def test_retraining_is_asked_for_only_where_it_is_the_remedy(finding, confirmed, action, retrain):
-    [cause], _ = diagnose([finding], drop_confirmed=confirmed)
+    [cause], _ = diagnose([finding], MixEvidence(confirms_drop=confirmed))
     assert (cause.action, cause.retrain) == (action, retrain)
 
 
@@ -54,3 +54,11 @@ def test_views_of_one_shift_are_all_listed_and_alert_once():
         ("actuals-late", []),
         ("feature-drift", ["score-drift"]),
     ]
+
+
+@pytest.mark.parametrize(("foretold", "cause"), [(True, "performance-at-risk"), (False, "performance-drop")])
+def test_a_drop_is_put_down_to_the_mix_only_as_far_as_the_estimate_foretold_it(foretold, cause):
+    losing = found("holdout-gap-shrinking", "critical", signature="loses-money")
+    findings = [losing, found("performance-drop", "critical"), found("performance-at-risk")]
+    [only], _ = diagnose(findings, MixEvidence(explains_drop=foretold))
+    assert (only.kind, len(only.symptoms)) == (cause, 2)

@@ -87,7 +87,8 @@ def test_a_log_of_uuid_runs_replaces_discovery(tmp_path, postgres):
         load(postgres, "scores", scored(week).drop(columns="churned").assign(run=run))
     project.sql(
         "ALTER TABLE scores ALTER run TYPE uuid USING run::uuid; INSERT INTO log VALUES "
-        f"('{pruned}', now() - interval '1h', true), ('{done}', now() - interval '9m', true), ('{running}', now(), false)"
+        f"('{pruned}', now() - interval '1h', true), ('{done}', now() - interval '9m', true),"
+        f"('{running}', now(), false)"
     )
     assert project.process()["judged"] == [done]
     assert ([run["run"] for run in project("runs", "churn")], project.alerts()) == ([done], [])
