@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
-from monitor.cli import alerts, common, drift, gate, reports, retraining, runs, service
+from monitor.cli import alerts, common, drift, gate, reports, retraining, runs, service, setup
 from monitor.errors import ScorewatchError, unexpected
 
 
@@ -54,6 +54,7 @@ def _start(
     log_to_stderr()
 
 
+app.add_typer(setup.app)
 app.add_typer(service.app)
 app.add_typer(gate.app)
 app.add_typer(runs.app)

@@ -59,6 +59,14 @@ class Part(Protocol):
     def batches(self) -> Iterator[Batch]: ...
 
 
+def unreadable_error(column: str, kind: As, texts: pa.Array, origin: str) -> InputError:
+    remedy = "Give the dataset's `time_format`, correct" if kind == "time" else "Correct"
+    return InputError(
+        f"The column {column!r} in {origin} holds {texts.drop_null()[0].as_py()!r}, which is not a {kind}. "
+        f"{remedy} such values, or turn them into NULL with a query."
+    )
+
+
 def find_column(name: str, known: Collection[str]) -> str | None:
     """The column of that name, or else the only one that differs by letter case, spaces or underscores."""
     if name in known:

@@ -4,9 +4,22 @@ from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, nullcontext
 from hashlib import sha256
 
+import pyarrow as pa
+
 from monitor.config.datasets import Dataset
 from monitor.sources import files, postgres, probes
-from monitor.sources.columns import As, Batch, Between, ColumnInfo, Equals, Part, Wanted, Where, respell
+from monitor.sources.columns import (
+    As,
+    Batch,
+    Between,
+    ColumnInfo,
+    Equals,
+    Part,
+    Wanted,
+    Where,
+    respell,
+    unreadable_error,
+)
 from monitor.sources.source import Source
 
 __all__ = [
@@ -20,6 +33,7 @@ __all__ = [
     "change_token",
     "describe",
     "read",
+    "read_strictly",
     "split",
 ]
 
@@ -33,6 +47,14 @@ def read(source: Source, dataset: Dataset, columns: Wanted, where: Where = None)
     if dataset.file:
         return files.split(source, dataset, columns, where, 1)[0].batches()
     return postgres.read(source, dataset, columns, where)
+
+
+def read_strictly(source: Source, dataset: Dataset, columns: Wanted, where: Where = None) -> Iterator[pa.RecordBatch]:
+    """Refuses a value that fails its cast."""
+    for batch in read(source, dataset, columns, where):
+        for name, texts in batch.unreadable.items():
+            raise unreadable_error(*columns[name], texts, dataset.origin)
+        yield batch.data
 
 
 def split(

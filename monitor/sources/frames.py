@@ -37,6 +37,8 @@ def read_table(table: pa.Table, columns: Wanted) -> Iterator[Batch]:
 
 
 def _array(column: Any) -> pa.Array:
+    if column.dtype.name == "category" and column.cat.categories.dtype.name == "interval":  # from pandas.cut
+        column = column.cat.rename_categories(str)
     try:
         return pa.array(column, from_pandas=True)
     except (pa.ArrowException, TypeError, OverflowError):  # objects of several types

@@ -21,8 +21,8 @@ from monitor.sources.times import (
 from monitor.sources.values import without
 from monitor.stats.arrays import texts
 
-_TRUE = ["true", "True", "TRUE", "t"]  # "t" and "f" are how Postgres exports them
-_FALSE = ["false", "False", "FALSE", "f"]
+_TRUE = ["true", "True", "TRUE"]
+_FALSE = ["false", "False", "FALSE"]
 _MARKS: tuple[Mark, Mark] = (".", ",")
 
 

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from monitor.config.datasets import Predictions, RunLog
 from monitor.errors import InputError
-from monitor.sources.columns import Batch
+from monitor.sources.columns import Batch, unreadable_error
 from monitor.stats.arrays import encoded, to_numpy
 
 MAX_RUNS = 100_000
@@ -41,11 +41,7 @@ def earliest_times(batches: Iterable[Batch], dataset: Predictions | RunLog) -> d
     times: dict[str, datetime | None] = {}
     for batch in batches:
         if "time" in batch.unreadable:
-            example = batch.unreadable["time"].drop_null()[0].as_py()
-            raise InputError(
-                f"Column {dataset.time!r} of {dataset.origin} holds {example!r}, which is not a "
-                "time. Set `time` to a column of dates or times, or give its `time_format`."
-            )
+            raise unreadable_error(dataset.time or "", "time", batch.unreadable["time"], dataset.origin)
         keys, codes = encoded(batch.data["key"])
         least = np.full(len(keys) + 1, _NEVER)  # the last is for rows without a key
         np.minimum.at(least, codes, to_numpy(batch.data["time"].cast(pa.int64()), _NEVER))
