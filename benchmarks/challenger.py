@@ -112,8 +112,9 @@ def main():
     for case, comparisons in results.items():
         verdicts = Counter(each.verdict for each in comparisons)
         failed = Counter(c.name for each in comparisons for c in each.criteria if c.passed is False)
+        look = np.median([each.look for each in comparisons])
         print(
-            f"{case}: {dict(verdicts)} of {len(comparisons)}; median look {np.median([c.look for c in comparisons]):g}; "
+            f"{case}: {dict(verdicts)} of {len(comparisons)}; median look {look:g}; "
             f"criteria failed {dict(failed)}; "
             f"mean measured gain {np.mean([each.differences['auc'].value for each in comparisons]):.4f}"
         )

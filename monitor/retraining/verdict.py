@@ -42,7 +42,7 @@ def compare(connection: Connection, settings: Settings, model: Model, challenger
             left_out[run.key] = _CANARY
         elif run.key in gates and gates[run.key].gate == "block":
             left_out[run.key] = "the challenger's data failed the gate"
-        elif run.actuals == "pending":
+        elif run.actuals in ("none", "pending"):
             waiting.append(run)
             left_out[run.key] = "its labels have not matured"
         elif run.has_usable_actuals and run.key in sums and sums[run.key].rows:
