@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from functools import cached_property
-from itertools import pairwise
 from typing import Annotated, Literal
 
 import numpy as np
@@ -101,7 +100,7 @@ def numeric_grid(values: NDArray[np.float64]) -> NumericGrid:
     bins[cuts.searchsorted(2 * at_masses + 1)] = len(edges) + 1 + np.arange(len(masses))
     filled = np.diff(below[cuts], prepend=0, append=len(values)) > 0
     order = list(dict.fromkeys([*bins[filled].tolist(), *bins.tolist()]))
-    labels = _labels(edges, masses)
+    labels = _labels(knots, edges, masses)
     return NumericGrid(
         distinct=distinct,
         knots=knots,
@@ -158,7 +157,8 @@ def _borders(knots: NDArray[np.float64], loose: NDArray[np.int64]) -> NDArray[np
     return np.maximum.accumulate(borders.ravel())
 
 
-def _labels(edges: NDArray[np.float64], masses: NDArray[np.float64]) -> list[str]:
+def _labels(knots: NDArray[np.float64], edges: NDArray[np.float64], masses: NDArray[np.float64]) -> list[str]:
+    """Of the ranges, then the masses."""
     for digits in range(3, 18):  # the fewest that tell them apart
         ends = [_written(edge, digits) for edge in edges]
         points = [_written(mass, digits + 3) for mass in masses]
@@ -166,7 +166,11 @@ def _labels(edges: NDArray[np.float64], masses: NDArray[np.float64]) -> list[str
             break
     if not ends:
         return ["other values", *points]
-    return [f"up to {ends[0]}", *(f"{low} to {high}" for low, high in pairwise(ends)), f"over {ends[-1]}", *points]
+    starts = [_written(edge + 1, digits) for edge in edges] if (knots % 1 == 0).all() else ends
+    between = [low if low == high else f"{low} to {high}" for low, high in zip(starts, ends[1:], strict=False)]
+    ranges = [f"up to {ends[0]}", *between, f"over {ends[-1]}"]
+    holed = edges.searchsorted(masses[(masses > knots[0]) & (masses < knots[-1])])
+    return [*(f"{name} (rest)" if at in holed else name for at, name in enumerate(ranges)), *points]
 
 
 def _written(value: float, digits: int) -> str:

@@ -114,6 +114,8 @@ def test_bins_are_named_in_order():
     labels = grid_of([0] * 300 + list(range(1, 1001)) + [2500.5] * 200).labels
     assert labels[:3] == ["0", "up to 100", "100 to 200"]
     assert labels[-3:] == ["over 900", "2,500.5", "(missing)"]
+    counts = grid_of([1] * 40 + [2] * 40 + [3, 4] * 5 + [5, 6, 7, 8, 9, 10, 11, 12, 13, 14]).labels
+    assert counts[:6] == ["1", "2", "up to 3 (rest)", "4", "5 to 6", "7 to 8"]
 
 
 def level_summary(grid, *pieces):
