@@ -1,29 +1,13 @@
 """Published figures, through the command. The data sets are not part of the project."""
 
-import numpy as np
 import pandas as pd
 import pytest
 from scipy.stats import ks_2samp
 
+from tests.support.plain_drift import plain_psi
 from tests.support.postgres import load
 from tests.support.programs import public_data
 from tests.support.projects import installed, scorewatch, strict_json
-
-
-def plain_psi(reference, current, categorical):
-    """The definition in docs/methods/gate.md, for columns with no missing value."""
-    shares = reference.value_counts(normalize=True)
-    own = shares.index[shares >= (0.005 if categorical else 0.1)]
-    rest = reference[~reference.isin(own)]
-    edges = [] if categorical else np.unique(np.quantile(rest, np.arange(1, 10) / 10, method="inverted_cdf"))
-
-    def binned(values):
-        others = np.searchsorted(edges, values[~values.isin(own)], side="left")
-        counts = [*((values == value).sum() for value in own), *np.bincount(others, minlength=len(edges) + 1)]
-        return np.maximum(np.array(counts) / len(values), 1e-4)
-
-    r, c = binned(reference), binned(current)
-    return ((c - r) * np.log(c / r)).sum()
 
 
 def test_census_years_in_postgres(tmp_path, postgres):
@@ -52,7 +36,8 @@ def test_census_years_in_postgres(tmp_path, postgres):
     assert scorewatch(tmp_path, "alerts", "list", "--json") == []
     for result, (_, year) in zip(results, later.groupby("year"), strict=True):
         for name, drift in (result["features"] | {"predicted_probability": result["score"]}).items():
-            assert drift["psi"] == pytest.approx(plain_psi(reference[name], year[name], name in codes), abs=1e-9)
+            sides = [rows[name].astype(str) if name in codes else rows[name] for rows in (reference, year)]
+            assert drift["psi"] == pytest.approx(plain_psi(*sides), abs=1e-9)
             if name not in codes:
                 exact = reference[name].nunique() <= 8192
                 assert drift["ks"] == pytest.approx(

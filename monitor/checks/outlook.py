@@ -1,6 +1,7 @@
 """What a run's sample says before its actuals arrive: `performance-at-risk` and `joint-drift`."""
 
-from collections import Counter
+from collections import defaultdict
+from statistics import median
 
 from monitor.checks.diagnosis import MixEvidence
 from monitor.checks.history import Judged, Seen
@@ -21,7 +22,9 @@ _AUC_TOLERANCE = 0.02
 _ERROR_TOLERANCE = 0.25  # as a share of the reference's error
 _MOST_OUTSIDE = 0.2  # of rows, in any one column
 _LEAST_ROWS = 100
-_JOINT_AUC = 0.56
+_JOINT_JUMP = 0.05  # in the classifier's AUC, over that of the last sound runs
+_FIRST_JOINT_AUC = 0.55  # stands in for those where there are none
+_JOINT_AUC = 0.7  # too much, however slowly it came
 _LASTING_RUNS = 3
 
 
@@ -123,30 +126,39 @@ def _judge_joint(
 ) -> None:
     if not joint.auc or joint.auc.low is None:
         return
-    # A column that has drifted by itself already explains its pairs.
-    drifted = {name for name, drift in gate.features.items() if drift.drift in ("moderate", "major")}
-    involved: Counter[str] = Counter()
-    for pair in joint.pairs:
-        if pair.change >= joint.pairs[0].change / 4:
-            involved.update(dict.fromkeys(pair.columns, round(pair.change * 1e6)))
-    columns = [name for name, _ in involved.most_common() if name not in model.score_columns]
-    noise = error_of(joint.auc)
-    has_changed = joint.auc.value >= max(_JOINT_AUC, 0.5 + 4 * noise) and bool(columns)
-    verdict.outlook.joint = JointDrift(auc=joint.auc.value, columns=columns if has_changed else [])
-    if joint.auc.value + noise < (0.5 + _JOINT_AUC) / 2 + 0.01:
+    auc, noise, columns = joint.auc.value, error_of(joint.auc), _involved(model, joint)
+    # Relations move slowly in any living population, with its tenure above all. A fault comes at once.
+    sound = [
+        each.verdict.outlook.joint.auc
+        for each in earlier
+        if each.verdict.outlook.joint and not each.verdict.outlook.joint.columns
+    ]
+    is_standing = bool(earlier and not sound)
+    usual = median(sound[-3:]) if sound else 0.5 if is_standing else _FIRST_JOINT_AUC
+    has_changed = bool(columns) and auc > min(usual + max(_JOINT_JUMP, 4 * noise), _JOINT_AUC + 3 * noise)
+    verdict.outlook.joint = JointDrift(auc=auc, columns=columns if has_changed else [])
+    if not has_changed and auc < usual + _JOINT_JUMP / 2:
         verdict.cleared.append("joint-drift")
-    if not has_changed or drifted & set(columns):
+    drifted = {name for name, drift in gate.features.items() if drift.drift in ("moderate", "major")}
+    if not has_changed or drifted & set(columns):  # a column that has drifted by itself explains its pairs
         return
-    partners = [
-        name for pair in joint.pairs[:3] if columns[0] in pair.columns for name in pair.columns if name != columns[0]
-    ]
-    summary = f"{columns[0]} no longer goes with {listed(partners or columns[1:])} as it did, though no column shows that alone."
-    evidence = [
-        f"A classifier tells the run from the reference with an AUC of {joint.auc.value:.2f}; 0.5 is no change."
-    ]
+    first = columns[0]
+    partners = [name for pair in joint.pairs if first in pair.columns for name in pair.columns if name != first]
+    summary = f"{first} no longer goes with {listed(partners[:3])} as it did, though no column shows that alone."
+    evidence = [f"A classifier tells the run from the reference with an AUC of {auc:.2f}, where 0.5 is no change."]
     if joint.concentrated_in:
         evidence.append(f"Most of the change is where {joint.concentrated_in}.")
     verdict.findings.append(_finding("joint-drift", run, earlier, summary, columns, evidence))
+
+
+def _involved(model: Model, joint: JointSums) -> list[str]:
+    """The features in the most changed pairs. One that was shuffled is in all of them, and so comes first."""
+    change: dict[str, float] = defaultdict(float)
+    for pair in joint.pairs:
+        if pair.change >= joint.pairs[0].change / 4:
+            for name in set(pair.columns) - set(model.score_columns):
+                change[name] += pair.change
+    return sorted(change, key=lambda name: (-change[name], name))
 
 
 def _finding(kind: Kind, run: str, earlier: Earlier, summary: str, columns: list[str], evidence: list[str]) -> Finding:

@@ -32,6 +32,11 @@ class Guess(Record):
         curve = np.interp(score, self.knots, self.heights)
         return curve + self.trees.predict(matrix) if self.trees else curve
 
+    def chance(self, score: Values, matrix: Values) -> Values:
+        """For a curve of log odds. The trees were fitted to its tangent, so they correct along that."""
+        chance: Values = expit(np.interp(score, self.knots, self.heights))
+        return (chance + _slope(chance) * self.trees.predict(matrix)).clip(1e-6, 1) if self.trees else chance
+
 
 class OutcomeModel(Record):
     rows: int
@@ -112,7 +117,7 @@ def typical_outcomes(model: Model, fitted: OutcomeModel, matrix: Values, copies:
         return centre.repeat(copies) + spread.repeat(copies) * fitted.residuals[places]
 
     own_scores = np.atleast_2d((log_odds(score) if fitted.on_log_odds else score).T)
-    chances = np.stack([expit(guess.of(x, matrix)) for guess, x in zip(fitted.guesses, own_scores, strict=True)])
+    chances = np.stack([guess.chance(x, matrix) for guess, x in zip(fitted.guesses, own_scores, strict=True)])
     if model.task == "binary":
         return _dealt(chances[0].repeat(copies), score.repeat(copies)).astype(np.float64)
     outcome = np.full(len(matrix) * copies, len(chances) - 1.0)
@@ -148,11 +153,12 @@ def _fit_odds(
     (knots, terms), ones, outcome = _curve_terms(score, _rarer(event)), np.ones(len(score)), event.astype(np.float64)
     heights = logistic_fit(terms, 0 * ones, ones, outcome)
     chance = expit(terms @ heights)
-    weight = np.maximum(chance * (1 - chance), 1e-3)
-    trees = fit_trees(matrix, sizes, (outcome - chance) / weight, weight) if with_trees else None
-    if trees:  # the curve again, so that each score keeps its rate once the trees have spread its rows
-        heights = heights + logistic_fit(terms, terms @ heights + trees.predict(matrix), ones, outcome)
+    trees = fit_trees(matrix, sizes, (outcome - chance) / _slope(chance), _slope(chance)) if with_trees else None
     return Guess(knots=knots, heights=heights, trees=trees)
+
+
+def _slope(chance: Values) -> Values:
+    return np.maximum(chance * (1 - chance), 1e-3)
 
 
 def _fit_amount(score: Values, matrix: Values, sizes: dict[int, int], amount: Values) -> Guess:

@@ -11,7 +11,7 @@ import numpy as np
 from monitor.results.base import Counts, Floats, Record
 from monitor.stats.features import UNSEEN, Values
 
-_ROUNDS = 60
+_ROUNDS = 100
 _FOLDS = 3
 _LEAST_ROWS = 1000
 _LEAST_GAIN = 2.0  # standard errors by which the trees must beat the first guess on rows that they have not seen

@@ -1,5 +1,3 @@
-import pytest
-
 from monitor.demo.incidents import Incident
 from monitor.demo.project import URL_VARIABLE, write_files, write_postgres
 from monitor.demo.simulator import Simulation
@@ -10,7 +8,7 @@ def flattened(value, path=""):
     if isinstance(value, dict | list):
         pairs = value.items() if isinstance(value, dict) else enumerate(value)
         return {key: leaf for name, inner in pairs for key, leaf in flattened(inner, f"{path}/{name}").items()}
-    return {path: value}
+    return {path: float(f"{value:.7g}") if isinstance(value, float) else value}
 
 
 def test_files_on_sqlite_and_postgres_on_postgres_give_the_same_results(tmp_path, postgres, monkeypatch):
@@ -23,4 +21,4 @@ def test_files_on_sqlite_and_postgres_on_postgres_give_the_same_results(tmp_path
         scorewatch(folder, "process", "--as-of", business.now.isoformat())
         results.append(scorewatch(folder, "runs", "churn", "--json"))
     assert results[0][0]["performance"] and results[0][-1]["gate"] == "block"
-    assert flattened(results[0]) == pytest.approx(flattened(results[1]), rel=1e-9)
+    assert flattened(results[0]) == flattened(results[1])

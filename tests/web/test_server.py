@@ -25,7 +25,7 @@ def test_serve_picks_up_a_new_run_alerts_and_stops_cleanly(tmp_path, postgres):
             assert "hours" in service.get(alert["report_url"]).text
 
             assert service.get("/api/v1/models/churn/runs").json() == project("runs", "churn")
-            assert service.get("/api/v1/alerts").json() == project("alerts", "list")
+            assert service.get("/api/v1/alerts").json() == [alert]
             gated = service.post(f"/api/v1/models/churn/runs/{today()}/gate").json()
             assert (gated["gate"], gated["last_usable_run"]) == ("block", key(0))
             [status] = service.get("/api/v1/models").json()
