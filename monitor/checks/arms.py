@@ -1,7 +1,7 @@
 """Whether the holdout is still a random set of customers who are left alone."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from datetime import timedelta
 
 import numpy as np
@@ -24,6 +24,7 @@ _SHARE_TOLERANCE = 0.15
 _PSI_WHEN_DRAWN = 0.02
 _PSI_LATER = 0.1
 _MOST_JOINERS = 0.25  # of recurring customers; more unseen ids than this are old customers who were left out
+_BEYOND_SHARED = 3
 _POOLED_RUNS = (1, 4, 13, 27)
 _FIRST_DAYS = timedelta(days=8)
 # A few strays bias nothing: a breach takes both a number and a share.
@@ -52,12 +53,14 @@ def judge_arms(model: Model, current: Seen[ArmsSums], history: History[ArmsSums,
         switched = any(finding.signature == "switched" for finding in each.verdict.findings) and each.verdict.broken
         since_drawn = [] if switched or each is history.recent[0] else [*since_drawn, each.summary]
 
-    found = [switches, _treated_members(sums), _empty_arm(model, sums)]
-    if not earlier or redrawn or was:
-        standing = any(finding.signature != "treated" for finding in was) and not redrawn
-        found += _draw_of_everyone(model, current, first=not earlier, standing=standing)
+    found = [switches, _empty_arm(model, sums)]
+    if not earlier or redrawn or any(finding.signature != "treated" for finding in was):
+        found += _draw_of_everyone(model, current, not earlier, was[0].signature if was and not redrawn else None)
+    if earlier:
+        found.append(_lost_members(earlier[-1].summary, sums))
     if earlier and not redrawn:
-        found += [_lost_members(earlier[-1].summary, sums), *_draw_of_newcomers(model, [*since_drawn, sums])]
+        found += _draw_of_newcomers(model, [*since_drawn, sums])
+    found.append(_treated_members(sums))
 
     problems = sorted(filter(None, found), key=lambda finding: finding.severity == "info")
     verdict.broken = bool(problems) and problems[0].severity == "critical"
@@ -118,56 +121,69 @@ def _lost_members(before: ArmsSums, now: ArmsSums) -> Finding | None:
     return _finding("share", f"The holdout went from {percent(share)} of the customers to {new_share} in one run.")
 
 
-def _draw_of_everyone(model: Model, current: Seen[ArmsSums], first: bool, standing: bool) -> Iterator[Finding]:
+def _draw_of_everyone(model: Model, current: Seen[ArmsSums], first: bool, was: str | None) -> list[Finding | None]:
     """Only when it may just have been drawn, or was broken: a sound holdout thins without limit."""
     assert model.holdout
-    sums, since = current.summary, model.holdout.since
+    everyone, since = [current.summary.everyone], model.holdout.since
     just_begun = first and since is not None and current.scored_at.date() < since + _FIRST_DAYS
-    if standing:
-        yield from _draw(model, [sums.everyone], "customers", _PSI_LATER / 2, _CHANCE_TO_STAY)
-    else:
-        yield from _draw(model, [sums.everyone], "customers", _PSI_WHEN_DRAWN if just_begun else _PSI_LATER, _CHANCE)
+    most_psi, chance = _PSI_WHEN_DRAWN if just_begun else _PSI_LATER, _CHANCE
+    if was == "not-random":
+        most_psi, chance = _PSI_LATER / 2, _CHANCE_TO_STAY
+    share = _wrong_share(model, everyone, "customers") if first or was in ("share", "empty") else None
+    return [_not_random(_tables(model, everyone), "customers", most_psi, chance), share]
 
 
-def _draw_of_newcomers(model: Model, runs: list[ArmsSums]) -> list[Finding]:
-    """Customers who are seen for the first time have not been touched by any offer."""
-    if not (now := runs[-1]).newcomers:
+def _draw_of_newcomers(model: Model, runs: list[ArmsSums]) -> list[Finding | None]:
+    """Customers who are seen for the first time have not been thinned by any offer."""
+    if not (new := (now := runs[-1]).newcomers):
         return []
-    if not now.recurs or now.newcomers.rows > _MOST_JOINERS * now.everyone.rows:
-        one_off = now.newcomers.rows == now.everyone.rows
-        return list(_draw(model, [now.newcomers], "new customers", _PSI_WHEN_DRAWN if one_off else _PSI_LATER, _CHANCE))
+    if new.rows == now.everyone.rows:
+        uneven = _not_random(_tables(model, [new]), "customers", _PSI_WHEN_DRAWN, _CHANCE)
+        return [uneven, _wrong_share(model, [new], "customers")]
+    if new.rows > _MOST_JOINERS * now.everyone.rows:
+        return [_not_random(_tables(model, [new]), "new customers", _PSI_LATER, _CHANCE)]
+
     joiners = [
-        each.newcomers for each in runs if each.newcomers and each.newcomers.rows <= _MOST_JOINERS * each.everyone.rows
+        run.newcomers for run in runs if run.newcomers and run.newcomers.rows <= _MOST_JOINERS * run.everyone.rows
     ]
+    # What sets the arms apart among all customers, as gaming does, reaches joiners too, and is not the draw.
+    shared = {name: _BEYOND_SHARED * psi(*counts) for name, counts in _tables(model, [now.everyone]).items()}
     for length in sorted({min(length, len(joiners)) for length in _POOLED_RUNS}):
         who = "new customers" if length == 1 else f"customers who joined in the last {length} runs"
-        if found := list(_draw(model, joiners[-length:], who, _PSI_WHEN_DRAWN, _CHANCE)):
+        tables = _tables(model, joiners[-length:])
+        own = {name: counts for name, counts in tables.items() if psi(*counts) >= shared.get(name, 0)}
+        if any(found := [_not_random(own, who, _PSI_WHEN_DRAWN, _CHANCE), _wrong_share(model, joiners[-length:], who)]):
             return found
     return []
 
 
-def _draw(model: Model, splits: list[Split], who: str, most_psi: float, chance: float) -> Iterator[Finding]:
+def _wrong_share(model: Model, splits: list[Split], who: str) -> Finding | None:
     assert model.holdout
     rows, members = sum(split.rows for split in splits), sum(split.members for split in splits)
-    if (intended := model.holdout.share) and _share_is_off(members, rows, intended, chance):
-        share = f"{percent(members / rows)} of the {rows:,} {who}"
-        yield _finding("share", f"The holdout has {share}, where {percent(intended)} is intended.")
+    if not ((intended := model.holdout.share) and _share_is_off(members, rows, intended)):
+        return None
+    share = f"{percent(members / rows)} of the {rows:,} {who}"
+    return _finding("share", f"The holdout has {share}, where {percent(intended)} is intended.")
+
+
+def _not_random(tables: dict[str, NDArray[np.int64]], who: str, most_psi: float, chance: float) -> Finding | None:
+    uneven = {name: psi(*counts) for name, counts in tables.items() if psi_p(*counts) < chance}
+    if not (columns := sorted((name for name in uneven if uneven[name] >= most_psi), key=lambda name: -uneven[name])):
+        return None
+    return _finding(
+        "not-random",
+        f"The holdout is not a random draw of the {who}: it differs from the treatment arm "
+        f"in {columns[0]} (PSI {uneven[columns[0]]:.2f}).",
+        columns=columns,
+    )
+
+
+def _tables(model: Model, splits: list[Split]) -> dict[str, NDArray[np.int64]]:
+    """Counts by arm, for the score and each segment that has rows in both."""
     tables = {name: _level_counts(splits, name) for name in model.segments}
     if isinstance(model.score, str):
         tables[model.score] = np.sum([split.score for split in splits], axis=0)
-    uneven = {
-        name: size
-        for name, counts in tables.items()
-        if counts.any(axis=1).all() and psi_p(*counts) < chance and (size := psi(*counts)) >= most_psi
-    }
-    if uneven:
-        columns = sorted(uneven, key=lambda name: -uneven[name])
-        yield _finding(
-            "not-random",
-            f"The holdout is not a random draw of the {who}: it differs from the treatment arm "
-            f"in {columns[0]} (PSI {uneven[columns[0]]:.2f}).",
-            columns=columns,
-        )
+    return {name: counts for name, counts in tables.items() if counts.sum(axis=1).all()}
 
 
 def _level_counts(splits: list[Split], segment: str) -> NDArray[np.int64]:
@@ -180,7 +196,7 @@ def _level_counts(splits: list[Split], segment: str) -> NDArray[np.int64]:
     return np.array([list(holdout.values()), list(treatment.values())], np.int64)
 
 
-def _share_is_off(members: int, rows: int, intended: float, chance: float = _CHANCE) -> bool:
+def _share_is_off(members: int, rows: int, intended: float) -> bool:
     """Not the intended share by chance, and probably beyond the tolerance too."""
 
     def chance_of(share: float) -> float:
@@ -190,4 +206,4 @@ def _share_is_off(members: int, rows: int, intended: float, chance: float = _CHA
     if not rows or abs(members - intended * rows) <= _SHARE_TOLERANCE * intended * rows:
         return False
     nearest = intended * (1 - _SHARE_TOLERANCE if members < intended * rows else 1 + _SHARE_TOLERANCE)
-    return chance_of(intended) < chance and chance_of(nearest) < 0.05
+    return chance_of(intended) < _CHANCE and chance_of(nearest) < 0.05

@@ -2,9 +2,8 @@
 
 from dataclasses import dataclass
 
-from monitor.checks.history import History, Seen
-from monitor.checks.lookback import after_recovery, standing
-from monitor.checks.programme import Stretch, over, stretches
+from monitor.checks.history import History, Seen, after_recovery, standing
+from monitor.checks.wear import Stretch, over, stretches
 from monitor.config.datasets import Goal
 from monitor.config.model import Model
 from monitor.results.findings import Finding, Judgement, Kind

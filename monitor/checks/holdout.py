@@ -2,16 +2,17 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
 
 from monitor.checks.guardrails import judge_guardrails
 from monitor.checks.history import History, Seen
-from monitor.checks.programme import Programme, Stretch, judge_programme
+from monitor.checks.programme import judge_programme
+from monitor.checks.wear import BASELINE_RUNS, Stretch
 from monitor.config.model import Model
 from monitor.results.holdout import BandEffect, Effect, HoldoutResult, HoldoutVerdict, PooledEffect, Power
 from monitor.results.run import DecisionValues
 from monitor.stats.arms import ArmsSums
 from monitor.stats.contrast import Contrast, pool
+from monitor.stats.effects import Programme
 from monitor.stats.holdout import HoldoutSums, add_sums
 
 _RECENT_RUNS = 12
@@ -37,7 +38,7 @@ def judge_holdout(
     programme = Programme(model.holdout.goal, decision, rounds, sums.targeted)
     so_far = add_sums(total, sums) if total else sums
     recent = [*history.recent, current][-_RECENT_RUNS:]
-    early = [*history.early, current][:_RECENT_RUNS]
+    early = [*history.early, current][:BASELINE_RUNS]
 
     def pooled(runs: Stretch, contrast: Contrast) -> PooledEffect:
         effect = dict(programme.effect(contrast))
@@ -62,7 +63,7 @@ def judge_holdout(
         pooled_segments=by_segment(so_far),
         arms=_each(programme, sums.arms),
         guardrails={
-            name: replace(programme, goal=model.guardrails[name].goal, rounds=None, targeted=False).effect(contrast)
+            name: Programme(model.guardrails[name].goal, DecisionValues()).effect(contrast)
             for name, contrast in sums.guardrails.items()
             if name in model.guardrails
         },

@@ -8,11 +8,11 @@ from numpy.typing import NDArray
 
 from monitor.results.base import Counts, Record
 from monitor.results.run import DecisionValues
-from monitor.stats.holdout import MOST_LEVELS, arms_of, band_of, flagged_rows
+from monitor.stats.holdout import MOST_LEVELS, arms_of, band_of, cuts_of, flagged_rows
 from monitor.stats.ids import Hashes
 from monitor.stats.rows import Rows
 
-_SCORE_PERCENTILES = (20, 40, 60, 80, 90)
+_SCORE_PERCENTILES = np.array([20, 40, 60, 80, 90, 97])
 _ONE = np.uint64(1)
 
 
@@ -69,10 +69,12 @@ def count_arms(
         unseen = unseen[found ^ wanted > 1]
 
     offered = flagged_rows(run.score, treatment, None, decision) if run.treated is None else run.treated
+    score = run.score if run.score is not None and run.score.ndim == 1 else np.full(len(ids), np.nan)
+    band = band_of(score, cuts_of(score, _SCORE_PERCENTILES))
     return ArmsSums(
         acting=acting,
-        everyone=_split(run, slice(None)),
-        newcomers=_split(run, unseen) if looked else None,
+        everyone=_split(run, band, slice(None)),
+        newcomers=_split(run, band, unseen) if looked else None,
         treatment_rows=int(treatment.sum()),
         offers=None if offered is None else int((offered & treatment).sum()),
         treated_members=None if run.treated is None else int((run.treated & holdout).sum()),
@@ -81,15 +83,12 @@ def count_arms(
     )
 
 
-def _split(run: Rows, chosen: NDArray[np.intp] | slice) -> Split:
+def _split(run: Rows, band: NDArray[np.int16], chosen: NDArray[np.intp] | slice) -> Split:
     holdout, treatment = (arm[chosen] for arm in arms_of(run))
 
     def counted(codes: NDArray[np.int16], size: int) -> NDArray[np.int64]:
         return np.array([np.bincount(codes[arm & (codes >= 0)], minlength=size) for arm in (holdout, treatment)])
 
-    band = np.full(len(holdout), -1, np.int16)
-    if run.score is not None and run.score.ndim == 1 and np.isfinite(score := run.score[chosen]).any():
-        band = band_of(score, np.percentile(score[np.isfinite(score)], _SCORE_PERCENTILES))
     segments = {}
     for name, levels in run.segments.items():
         counts = counted(levels.codes[chosen], len(levels.names))
@@ -98,6 +97,6 @@ def _split(run: Rows, chosen: NDArray[np.intp] | slice) -> Split:
     return Split(
         rows=len(holdout),
         members=int(holdout.sum()),
-        score=counted(band, len(_SCORE_PERCENTILES) + 1),
+        score=counted(band[chosen], len(_SCORE_PERCENTILES) + 1),
         segments=segments,
     )

@@ -112,7 +112,8 @@ def contrasts(rows: Compared, group: NDArray[np.int16] | None = None, groups: in
     totals = replicated(bucket_sums(rows.bucket[nonzero], outcome, cell[nonzero], math.prod(shape)))
     squares, events, offers = by_side(side[nonzero], outcome**2), by_side(side[nonzero]), by_side(side[rows.offered])
     expected = counts[:, 1] * totals[:, 0] / np.maximum(counts[:, 0], 1)
-    matched = np.stack([counts[:, 1], counts[:, 0], totals[:, 1], expected], axis=1) * counts.all(axis=1)[:, None]
+    in_both = counts.min(axis=1, keepdims=True) > 0
+    matched = np.stack([counts[:, 1], counts[:, 0], totals[:, 1], expected], axis=1) * in_both
     return [
         Contrast(
             rows=counts[each].sum(axis=1),

@@ -26,6 +26,7 @@ class HoldoutSums(Record):
     cuts: Floats  # a band runs from one up to the next; none if there is no score
     offers: int | None  # to all of the treatment arm, whether or not the outcome is known; null if unknown
     targeted: bool  # whether it is known who was flagged; if not, all rows stand in for them
+    flagged_share: float
     whole: Contrast
     bands: list[Contrast]
     segments: dict[str, dict[str, Contrast]]
@@ -41,7 +42,7 @@ def summarise_holdout(
     flagged = flagged_rows(rows.score, treatment, rows.treated, decision)
     offered = flagged if rows.treated is None else rows.treated
     score = np.full(len(treatment), np.nan) if rows.score is None else rows.score
-    cuts = _cuts(score, baseline_scores)
+    cuts = cuts_of(score, BAND_PERCENTILES) if baseline_scores is None else baseline_scores[BAND_PERCENTILES - 1]
     band = band_of(score, cuts)
     everyone = Compared(
         outcome=rows.outcome,
@@ -64,6 +65,7 @@ def summarise_holdout(
         cuts=cuts,
         offers=None if offered is None else int(np.count_nonzero(offered & treatment)),
         targeted=flagged is not None,
+        flagged_share=1 if flagged is None else np.count_nonzero(flagged) / max(len(flagged), 1),
         whole=contrasts(compared)[0],
         bands=contrasts(compared, band[known], BANDS),
         segments=_largest(segments),
@@ -123,11 +125,9 @@ def band_of(score: NDArray[np.float64], cuts: NDArray[np.float64]) -> NDArray[np
     return band
 
 
-def _cuts(score: NDArray[np.float64], baseline: NDArray[np.float64] | None) -> NDArray[np.float64]:
-    if baseline is not None:
-        return baseline[BAND_PERCENTILES - 1]
+def cuts_of(score: NDArray[np.float64], percentiles: NDArray[np.int_]) -> NDArray[np.float64]:
     finite = score[np.isfinite(score)]
-    return np.percentile(finite, BAND_PERCENTILES) if len(finite) else np.empty(0)
+    return np.percentile(finite, percentiles) if len(finite) else np.empty(0)
 
 
 def _index(chosen: NDArray[np.bool_]) -> NDArray[np.intp] | slice:

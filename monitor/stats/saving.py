@@ -24,16 +24,32 @@ class Trend:
     other_growth: Replicates  # the same for rows that were not flagged
 
     @property
+    def rates(self) -> tuple[Replicates, Replicates]:
+        """The save rate before, and after."""
+        return self.before.save_rate(self.goal), self.after.save_rate(self.goal)
+
+    @property
     def worsening(self) -> float:
         """In errors: how surely the treatment arm's flagged rows do worse, both outright and against its others."""
-        own, relative = self.flagged_growth, ratio(self.flagged_growth, self.other_growth)
-        return min(errors(sign(self.goal) * np.log(np.where(each > 0, each, np.nan))) for each in (own, relative))
+        return min(sign(self.goal) * _log_errors(each) for each in (self.flagged_growth, self._relative_growth))
+
+    @property
+    def blurring(self) -> float:
+        """In errors: how surely flagged rows stand out less from the others, as they do under a worse model."""
+        return -_log_errors(self._relative_growth)
 
     @property
     def implied(self) -> Replicates:
         """The save rate after, if the flagged rows' own risk has only moved as the others' did."""
-        left = ratio(self.before.observed, self.before.expected) * ratio(self.flagged_growth, self.other_growth)
-        return sign(self.goal) * (1 - left)
+        return sign(self.goal) * (1 - ratio(self.before.observed, self.before.expected) * self._relative_growth)
+
+    @property
+    def _relative_growth(self) -> Replicates:
+        return ratio(self.flagged_growth, self.other_growth)
+
+
+def _log_errors(growth: Replicates) -> float:
+    return errors(np.log(growth)) if (growth > 0).all() else 0.0
 
 
 def errors(replicates: Replicates) -> float:
