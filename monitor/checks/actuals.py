@@ -125,12 +125,14 @@ def _silence(feed: Feed) -> ActualsVerdict | None:
     first, last = np.flatnonzero(active | (feed.inside > 0))[[0, -1]]
     days = np.flatnonzero(working[: last + 1 if active[last] else None])
     days = days[days >= first]
-    lively = int(active[days].sum())
-    holidays = 0 if working.all() else 1  # a feed that rests at weekends also rests on long weekends
-    quiet = [days[start:end] for start, end in _stretches(~active[days])]
+    if not len(days):
+        return None
+    served = np.logical_or.reduceat(active, days)  # a batch may slip to a day of rest
+    lively = int(served.sum())
+    quiet = [days[start:end] for start, end in _stretches(~served)]
     for stretch in quiet:
         length, stalled = feed.elapsed[stretch].sum(), stretch[-1] == days[-1]
-        if feed.inside[stretch].sum() < _LEAST_LOST * feed.inside.sum() or length < (2 if stalled else 3) + holidays:
+        if feed.inside[stretch].sum() <= _LEAST_LOST * feed.inside[days].sum() or length < _shortest(working, stalled):
             continue
         if sum(len(other) >= 0.8 * len(stretch) for other in quiet if other is not stretch) >= 2:
             continue  # such pauses are the feed's habit
@@ -138,6 +140,13 @@ def _silence(feed: Feed) -> ActualsVerdict | None:
         if steady or math.comb(len(days) - len(stretch), lively) / math.comb(len(days), lively) < _CHANCE:
             return _silent(feed, stretch, stalled, usual)
     return None
+
+
+def _shortest(working: NDArray[np.bool_], stalled: bool) -> int:
+    """The working days of silence that count: more than a late nightly load, a holiday or a long weekend."""
+    if working.mean() < 0.4:
+        return 1  # of a weekly feed
+    return (2 if stalled else 3) + (not working.all())
 
 
 def _silent(feed: Feed, stretch: NDArray[np.intp], stalled: bool, usual: float) -> ActualsVerdict:

@@ -8,8 +8,11 @@ from monitor.config.model import Task
 from monitor.stats.bands import Bands
 from monitor.stats.expectation import Comparison, Gap, Yardstick
 
-SURE = 3.0  # standard errors beyond a tolerance
-_SUPPORTED = 1.5  # the same, when the bystanders are sure
+# Standard errors beyond a tolerance. Several windows are tried after every run, for years, so chance gets many tries.
+_SURE = 3.0
+_ALONE = 3.5
+_SUPPORTED = 1.5  # when the bystanders are sure of the same
+_CONTRADICTED = 5.0  # when they clearly show less than half as much
 
 
 @dataclass(frozen=True)
@@ -18,12 +21,18 @@ class Tolerance:
 
     ranking: float
     level: float
+    fall: float  # of the level
+
+    def size_of_shift(self, comparison: Comparison) -> Gap:
+        """Either way, to be held against `level`."""
+        return comparison.shift.times(1 if comparison.shift.value > 0 else -self.level / self.fall)
 
 
 TOLERANCES: dict[Task, Tolerance] = {
-    "binary": Tolerance(ranking=0.02, level=0.2),
-    "multiclass": Tolerance(ranking=0.02, level=0.2),
-    "regression": Tolerance(ranking=0.15, level=0.5),
+    # Customers who stay for long are less risky than their scores say, so some fall is natural.
+    "binary": Tolerance(ranking=0.025, level=0.2, fall=0.35),
+    "multiclass": Tolerance(ranking=0.025, level=0.2, fall=0.2),
+    "regression": Tolerance(ranking=0.15, level=0.5, fall=0.5),
 }
 
 
@@ -31,35 +40,34 @@ def shortfall(comparison: Comparison) -> Gap:
     return comparison.shortfall
 
 
-def size_of_shift(comparison: Comparison) -> Gap:
-    return Gap(abs(comparison.shift.value), comparison.shift.error)
-
-
 def is_healthy(gap: Gap, tolerance: float) -> bool:
     """Well inside the tolerance, and measured closely enough to rule out a large gap."""
-    return gap.value < tolerance * 0.75 and gap.within(3.5 * tolerance, 2)
+    return gap.value < tolerance * 0.7 and gap.within(3 * tolerance, 2)
+
+
+def _errors_needed(gap: Gap, witness: Gap | None, tolerance: float) -> float:
+    if witness and witness.beyond(tolerance, _SURE):
+        return _SUPPORTED
+    return _CONTRADICTED if witness and witness.within(gap.value / 2, 2) else _ALONE
 
 
 def has_dropped(window: Window, tolerance: Tolerance) -> bool:
     """The ranking is short of what it should be, and was not so at first."""
-    if not (window.main and window.main.shortfall.beyond(tolerance.ranking, _SUPPORTED)):
+    if not (window.main and (gap := window.main.shortfall).beyond(tolerance.ranking, _SUPPORTED)):
         return False
-    if window.witness and window.witness.shortfall.beyond(tolerance.ranking, SURE):
+    needed = _errors_needed(gap, window.witness.shortfall if window.witness else None, tolerance.ranking)
+    if needed == _SUPPORTED:
         return True
-    if not (window.main.shortfall.beyond(tolerance.ranking, SURE) and window.early):
-        return False
-    return window.early.shortfall.value > tolerance.ranking and window.early.shortfall.beyond(0, SURE)
+    change = window.early.shortfall if window.early else Gap(0, 0)
+    return gap.beyond(tolerance.ranking, needed) and change.value > tolerance.ranking and change.beyond(0, _SURE)
 
 
 def has_shifted(window: Window, tolerance: Tolerance) -> bool:
-    if not window.main:
+    if not (window.main and (gap := tolerance.size_of_shift(window.main)).beyond(tolerance.level / 2, _SUPPORTED)):
         return False
-    size = size_of_shift(window.main)
-    if size.beyond(tolerance.level, SURE):
-        return True
-    if not (size.value > tolerance.level and size.beyond(0, 2) and window.witness):
-        return False
-    return window.witness.shift.times(window.main.shift.value / size.value).beyond(tolerance.level, SURE)
+    alike = window.witness.shift.times(gap.value / window.main.shift.value) if window.witness else None
+    needed = _errors_needed(gap, alike, tolerance.level)
+    return gap.value > tolerance.level if needed == _SUPPORTED else gap.beyond(tolerance.level, needed)
 
 
 def ranking_holds(window: Window, tolerance: Tolerance) -> bool:
@@ -74,7 +82,9 @@ def ranking_holds(window: Window, tolerance: Tolerance) -> bool:
     ):
         return False
     # A small shortfall that was always there does not explain a shift that is new.
-    return not is_suspect(main) or bool(early and not is_suspect(early) and size_of_shift(early).beyond(0, SURE))
+    return not is_suspect(main) or bool(
+        early and not is_suspect(early) and tolerance.size_of_shift(early).beyond(0, _SURE)
+    )
 
 
 def was_always_short(window: Window, reference: Yardstick, tolerance: Tolerance) -> bool:
@@ -82,11 +92,11 @@ def was_always_short(window: Window, reference: Yardstick, tolerance: Tolerance)
     if not (window.main and window.main.shortfall.beyond(tolerance.ranking, 2)):
         return False
     witness = _first(window.runs, reference, bystanders)
-    if witness and witness.shortfall.beyond(tolerance.ranking, SURE):
+    if witness and witness.shortfall.beyond(tolerance.ranking, _SURE):
         return True
     first = _first(window.runs, reference, measured)
     return bool(
-        window.main.shortfall.beyond(tolerance.ranking, SURE)
+        window.main.shortfall.beyond(tolerance.ranking, _SURE)
         and first
         and first.shortfall.beyond(0, _SUPPORTED)
         and first.shortfall.value > window.main.shortfall.value / 2

@@ -7,16 +7,17 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtri
 
-from monitor.checks.history import History
+from monitor.checks.history import History, found, standing
 from monitor.checks.lookback import Matured
 from monitor.config.model import Model, Task
-from monitor.results.findings import Finding, Judgement
+from monitor.results.findings import Finding, Judgement, Kind
 from monitor.results.performance import PerformanceVerdict
 from monitor.stats.expectation import Gap
 from monitor.stats.intervals import error_of
 from monitor.stats.performance import LevelSums, PerformanceSums
 from monitor.words import number, percent
 
+KIND: Kind = "segment-disparity"
 _FALSE_ALARMS = 0.001  # for each run, over all levels and signals
 _LEAST_CASES = 20
 _FIRST_RUNS = 6
@@ -52,12 +53,12 @@ def _rarer_cases(level: LevelSums) -> float:
 
 def _metric(name: str, by_ratio: bool) -> Callable[[LevelSums], Reading | None]:
     def read(level: LevelSums) -> Reading | None:
-        found = level.measured.metrics[name]
-        if not (found and found.value > 0 and (error := error_of(found)) and _rarer_cases(level) >= _LEAST_CASES):
+        metric = level.measured.metrics[name]
+        if not (metric and metric.value > 0 and (error := error_of(metric)) and _rarer_cases(level) >= _LEAST_CASES):
             return None
         if by_ratio:
-            return Reading(found.value, math.log(found.value), error / found.value)
-        return Reading(found.value, found.value, error)
+            return Reading(metric.value, math.log(metric.value), error / metric.value)
+        return Reading(metric.value, metric.value, error)
 
     return read
 
@@ -109,7 +110,7 @@ class Move:
 
 def judge_disparity(model: Model, current: Matured, history: History[PerformanceSums, PerformanceVerdict]) -> Judgement:
     # A new threshold moves offer rates by design, so the first runs under today's are the yardstick.
-    earlier = {run.run: run.summary for run in (*history.early, *history.recent) if not _has_disparity(run.verdict)}
+    earlier = {run.run: run.summary for run in (*history.early, *history.recent) if not found(run, KIND)}
     first = [sums for sums in earlier.values() if _is_like(sums, current.summary)][:_FIRST_RUNS]
     moves = [
         move
@@ -124,13 +125,13 @@ def judge_disparity(model: Model, current: Matured, history: History[Performance
     if not clear:
         in_doubt = any(move.apart and move.gap.beyond(move.signal.tolerance * 0.75, 1) for move in moves)
         sharp = any(move.gap.error < move.signal.tolerance for move in moves)
-        return Judgement(cleared=["segment-disparity"] if sharp and not in_doubt else [])
+        return Judgement(cleared=[KIND] if sharp and not in_doubt else [])
     # When one level moves, the others all move against it. The one that changed most in itself is named.
     named = {(move.column, move.signal.name): move for move in sorted(clear, key=lambda move: move.own_change)}
     worst, *rest = sorted(named.values(), key=lambda move: -move.gap.value / move.signal.tolerance)
-    before = _has_disparity(history.recent[-1].verdict) if history.recent else None
+    before = standing(history.recent, KIND)
     finding = Finding(
-        kind="segment-disparity",
+        kind=KIND,
         severity="warning",
         summary=str(worst),
         columns=list(dict.fromkeys(move.column for move in (worst, *rest))),
@@ -138,10 +139,6 @@ def judge_disparity(model: Model, current: Matured, history: History[Performance
         since=before.since if before else current.run,
     )
     return Judgement(findings=[finding])
-
-
-def _has_disparity(verdict: PerformanceVerdict) -> Finding | None:
-    return next((finding for finding in verdict.findings if finding.kind == "segment-disparity"), None)
 
 
 def _is_like(earlier: PerformanceSums, current: PerformanceSums) -> bool:

@@ -4,8 +4,11 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Generic, TypeVar
 
+from monitor.results.findings import Finding, Judgement, Kind
+
 S = TypeVar("S")
 V = TypeVar("V")
+J = TypeVar("J", bound=Judgement)
 
 
 @dataclass(frozen=True)
@@ -30,3 +33,27 @@ class History(Generic[S, V]):
 
     early: list[Judged[S, V]]
     recent: list[Judged[S, V]]
+
+
+def standing(earlier: list[Judged[S, J]], kind: Kind) -> Finding | None:
+    """The latest finding of this kind, unless a later run cleared it."""
+    for run in reversed(earlier):
+        if kind in run.verdict.cleared:
+            return None
+        if finding := found(run, kind):
+            return finding
+    return None
+
+
+def found(run: Judged[S, J], kind: Kind) -> Finding | None:
+    return next((finding for finding in run.verdict.findings if finding.kind == kind), None)
+
+
+def after_recovery(earlier: list[Judged[S, J]], kind: Kind) -> list[Judged[S, J]]:
+    """Leaves out everything up to the end of an incident that is over, so that pooling does not revive it."""
+    cleared = False
+    for index in reversed(range(len(earlier))):
+        if cleared and found(earlier[index], kind):
+            return earlier[index + 1 :]
+        cleared = cleared or kind in earlier[index].verdict.cleared
+    return earlier

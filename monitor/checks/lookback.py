@@ -6,7 +6,6 @@ from datetime import datetime
 from functools import cached_property
 
 from monitor.checks.history import Judged, Seen
-from monitor.results.findings import Finding, Kind
 from monitor.results.performance import PerformanceVerdict
 from monitor.stats.bands import Bands
 from monitor.stats.expectation import Comparison, Gap, Yardstick, pooled
@@ -90,36 +89,14 @@ class Window:
 
 def windows(runs: list[Matured], yardsticks: Yardsticks) -> list[Window]:
     """Shortest first. All end with the last run."""
-    return [Window(runs[-length:], yardsticks) for length in sorted({min(each, len(runs)) for each in _WINDOWS})]
-
-
-def standing(earlier: list[Earlier], kind: Kind) -> Finding | None:
-    """The latest finding of this kind, unless a later run cleared it."""
-    for run in reversed(earlier):
-        if kind in run.verdict.cleared:
-            return None
-        if finding := found(run, kind):
-            return finding
-    return None
-
-
-def found(run: Earlier, kind: Kind) -> Finding | None:
-    return next((finding for finding in run.verdict.findings if finding.kind == kind), None)
-
-
-def after_recovery(earlier: list[Earlier], kind: Kind) -> list[Earlier]:
-    """Leaves out everything up to the end of an incident that is over, so that pooling does not revive it."""
-    cleared = False
-    for index in reversed(range(len(earlier))):
-        if cleared and found(earlier[index], kind):
-            return earlier[index + 1 :]
-        cleared = cleared or kind in earlier[index].verdict.cleared
-    return earlier
+    return [Window(tail, yardsticks) for tail in _tails(runs)]
 
 
 def enough(runs: list[Matured], information: float) -> list[Matured]:
     """The fewest last runs that hold this much in some score column, or else all."""
-    for length in sorted({min(each, len(runs)) for each in _WINDOWS}):
-        if any(column.information >= information for column in measured(runs[-length:])):
-            return runs[-length:]
-    return runs
+    tails = _tails(runs)
+    return next((tail for tail in tails if any(each.information >= information for each in measured(tail))), tails[-1])
+
+
+def _tails(runs: list[Matured]) -> list[list[Matured]]:
+    return [runs[-length:] for length in sorted({min(each, len(runs)) for each in _WINDOWS})]

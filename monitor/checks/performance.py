@@ -7,17 +7,15 @@ from functools import partial
 
 from monitor.checks import decay
 from monitor.checks.disparity import judge_disparity
-from monitor.checks.history import History
+from monitor.checks.history import History, after_recovery, standing
 from monitor.checks.lookback import (
     LEAST_INFORMATION,
     Earlier,
     Matured,
     Window,
     Yardsticks,
-    after_recovery,
     enough,
     measured,
-    standing,
     windows,
 )
 from monitor.config.model import Model
@@ -230,7 +228,7 @@ def _judge_level(case: _Case, yardsticks: Yardsticks, verdict: PerformanceVerdic
         )
         return False
 
-    window = _rule(case, kind, yardsticks, shows, decay.size_of_shift, case.tolerance.level, verdict)
+    window = _rule(case, kind, yardsticks, shows, case.tolerance.size_of_shift, case.tolerance.level, verdict)
     if not (window and (main := window.main)):
         return None
     sign = math.copysign(1, main.shift.value)

@@ -8,10 +8,9 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from monitor.config.datasets import Dataset, Outcomes, Treatments
+from monitor.config.datasets import Outcomes, Treatments
 from monitor.config.model import Model
-from monitor.errors import InputError
-from monitor.sources.datasets import Between, Equals, Wanted, read
+from monitor.sources.datasets import Between, Equals, Wanted, read_strictly
 from monitor.sources.labels import Labels
 from monitor.sources.source import Source
 from monitor.stats.arrays import to_numpy
@@ -31,7 +30,7 @@ def read_events(
     """Ids, not yet hashed since most serve only as a count, and times in microseconds."""
     assert feed.event_time
     columns: Wanted = {"id": (feed.id or model.id, "id"), "time": (feed.event_time, "time")}
-    for batch in _read(source, feed, columns, Between(feed.event_time, after, until)):
+    for batch in read_strictly(source, feed, columns, Between(feed.event_time, after, until)):
         yield batch["id"], to_numpy(batch["time"].cast(pa.int64()))
 
 
@@ -42,7 +41,7 @@ def read_labels(
     assert table.label
     labels = Labels(model, table.origin)
     columns: Wanted = {"id": (table.id or model.id, "id"), "label": (table.label, labels.cast)}
-    for batch in _read(source, table, columns, Equals(table.run, key) if table.run else None):
+    for batch in read_strictly(source, table, columns, Equals(table.run, key) if table.run else None):
         outcomes = labels.outcomes(batch["label"])
         known = ~np.isnan(outcomes)
         yield id_hashes(batch["id"])[known], outcomes[known]
@@ -51,18 +50,5 @@ def read_labels(
 def read_treated(source: Source, model: Model, offers: Treatments, key: str) -> Iterator[Hashes]:
     """Who got the action in one run."""
     where = Equals(offers.run or model.predictions.run, key)
-    for batch in _read(source, offers, {"id": (offers.id or model.id, "id")}, where):
+    for batch in read_strictly(source, offers, {"id": (offers.id or model.id, "id")}, where):
         yield id_hashes(batch["id"])
-
-
-def _read(
-    source: Source, dataset: Dataset, columns: Wanted, where: Equals | Between | None
-) -> Iterator[pa.RecordBatch]:
-    for batch in read(source, dataset, columns, where):
-        for name, texts in batch.unreadable.items():
-            (column, kind), example = columns[name], texts.drop_null()[0].as_py()
-            raise InputError(
-                f"The column {column!r} in {dataset.origin} holds {example!r}, which is not a {kind}. "
-                "Correct such values, or turn them into NULL with a query."
-            )
-        yield batch.data

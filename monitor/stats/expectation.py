@@ -28,8 +28,8 @@ class Gap:
     def within(self, tolerance: float, errors: float) -> bool:
         return self.value + errors * self.error < tolerance
 
-    def times(self, sign: float) -> "Gap":
-        return Gap(self.value * sign, self.error)
+    def times(self, factor: float) -> "Gap":
+        return Gap(self.value * factor, self.error * abs(factor))
 
 
 @dataclass(frozen=True)
