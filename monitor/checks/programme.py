@@ -2,8 +2,7 @@
 
 from collections.abc import Callable
 
-from monitor.checks.history import History, Seen
-from monitor.checks.lookback import after_recovery, standing
+from monitor.checks.history import History, Seen, after_recovery, standing
 from monitor.checks.wear import CLEAR, LEANING, LIKELY, SURE, Look, Wear, looks_at, over
 from monitor.results.base import Estimate
 from monitor.results.findings import Finding, Judgement, Kind
