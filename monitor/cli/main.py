@@ -1,5 +1,6 @@
 """The `scorewatch` command."""
 
+import gc
 import os
 from typing import Annotated, Any
 
@@ -67,6 +68,8 @@ app.add_typer(drift.app)
 def main() -> None:
     # Scans bring their own threads; idle BLAS threads would only spin beside them.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Imports make a million objects that live for good, and the default would sweep them again and again.
+    gc.set_threshold(50_000)
     try:
         app(prog_name="scorewatch")
     except Exception as error:

@@ -22,12 +22,15 @@ OLD_ENOUGH = timedelta(days=2)  # a run this old when first seen is taken as com
 # When the source has changed, the newest runs are read again up to these limits. Older ones rely on their marks.
 _REREAD_ROWS = 1_000_000
 _REREAD_RUNS = 12
+_CANNOT_TELL = "unknown "
 
 
 def token_of(job: Job, *datasets: Dataset | None) -> str:
     """Changes when the datasets may have. Where the source cannot tell, that is hourly for a poll, and else always."""
-    unknown = f"{datetime.now(UTC):%F %H}" if job.polling else datetime.now(UTC).isoformat()
-    return digest([change_token(job.source, each) or unknown for each in datasets if each])
+    tokens = [change_token(job.source, each) for each in datasets if each]
+    if None in tokens:
+        return _CANNOT_TELL + (f"{datetime.now(UTC):%F %H}" if job.polling else datetime.now(UTC).isoformat())
+    return digest(tokens)
 
 
 def discover(job: Job) -> None:
@@ -37,12 +40,12 @@ def discover(job: Job) -> None:
         known = {run.key: run for run in runs.listed(connection, model.name)}
         last_token = state.get(connection, model.name, "source-token")
         absent = state.get(connection, model.name, "absent") or {}
-    token = digest(job.policy, token_of(job, model.predictions, model.runs))
+    token = token_of(job, model.predictions, model.runs) + job.policy
     moved = token != last_token
 
     # Postgres reports a change some seconds late. A poll can wait for that; a single call looks for itself.
     refs = []
-    if moved or not (job.polling or model.predictions.file):
+    if moved or token.startswith(_CANNOT_TELL) or not (job.polling or model.predictions.file):
         marks = {key: RunRef(key, run.scored_at, run.mark) for key, run in known.items() if run.mark}
         refs = list_runs(job.source, model, marks)
     visible = [ref for ref in refs if not (job.horizon and ref.time and ref.time > job.horizon)]

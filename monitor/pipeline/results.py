@@ -21,7 +21,7 @@ from monitor.results.holdout import ArmsVerdict, HoldoutVerdict
 from monitor.results.performance import Actuals, PerformanceVerdict
 from monitor.results.run import Challenger, RunResult, Segment
 from monitor.retraining import champion
-from monitor.store import evaluations, feed, runs, signals
+from monitor.store import evaluations, feed, runs, signals, state
 from monitor.store.evaluations import Stage
 from monitor.store.runs import Run
 from monitor.store.schema import R
@@ -54,8 +54,13 @@ def save_result(job: Job, tx: Connection, run: Run) -> RunResult:
 def update_alerts(job: Job, tx: Connection) -> None:
     current = champion.current(tx, job.model.name)
     lifecycle.reconcile(tx, job.model.name, current.version if current else "", job.step_time)
-    if not job.replaying_at:
+    if job.lease:
+        state.keep(tx, job.model.name, "replaying", bool(job.replaying_at))
+    if not state.get(tx, job.model.name, "replaying"):
         announce(tx, job.settings, job.model.name, job.now)
+    elif not job.lease:  # a gate during another process's replay speaks only for itself
+        announce(tx, job.settings, job.model.name, job.now, only="bad-data")
+        announce(tx, job.settings, job.model.name, job.now, only="run-missing")
 
 
 def with_runbook(settings: Settings, finding: Finding) -> Finding:

@@ -1,5 +1,6 @@
 """Runs the web app and the scheduler in one process."""
 
+import gc
 import logging
 import os
 import shutil
@@ -42,6 +43,7 @@ def serve(settings: Settings, host: str, port: int) -> None:
         signal.signal(each, server.handle_exit)
 
     sys.setswitchinterval(0.001)  # so that a replay in one thread does not slow the pages in the others
+    gc.freeze()  # a full collection over the imported modules would add 100 ms to some pages
     scratch = tempfile.tempdir = tempfile.mkdtemp(prefix="scorewatch-")
     scheduler = Scheduler(settings, store)
     scheduler.start()
