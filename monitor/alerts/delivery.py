@@ -5,9 +5,9 @@ import logging
 import math
 import random
 import time
-import uuid
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
 from concurrent.futures import Future, wait
+from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 from threading import Event, Thread
 
@@ -18,7 +18,7 @@ from monitor.alerts.channels import SEND_SECONDS, DeliveryError
 from monitor.alerts.health import channel_health, watch_channels
 from monitor.config.channels import Channel
 from monitor.config.settings import Settings
-from monitor.errors import ScorewatchError
+from monitor.errors import ScorewatchError, unexpected
 from monitor.results.alerts import Message
 from monitor.store import leases, outbox
 from monitor.store.database import Store
@@ -56,14 +56,22 @@ def keep_delivering(store: Store, settings: Settings, stop: Event) -> None:
     """Sends messages as they fall due. Returns within a few seconds of `stop`, even if a receiver hangs."""
     senders: list[Thread] = []
     while not stop.is_set():
-        try:
+        with _logging_failure():
             senders = [each for each in senders if each.is_alive()] + _start(store, settings, settings.channels, stop)
-        except ScorewatchError as error:
-            log.warning("delivery.store_failed", extra={"error": str(error)})
         stop.wait(_POLL_SECONDS)
     deadline = time.monotonic() + 2 * _POLL_SECONDS
     for sender in senders:
         sender.join(deadline - time.monotonic())
+
+
+@contextmanager
+def _logging_failure() -> Iterator[None]:
+    """Delivery must outlive any fault, such as a store that is down. The messages wait in the store."""
+    try:
+        yield
+    except Exception as error:
+        known = error if isinstance(error, ScorewatchError) else unexpected(error)
+        log.error("delivery.interrupted", extra={"error": str(known)})
 
 
 def _start(
@@ -75,10 +83,8 @@ def _start(
         free = [name for name in due if not leases.holder_of(connection, _lease(name, settings.channels[name]))]
 
     def work(name: str) -> None:
-        try:
+        with _logging_failure():
             _send_all_due(store, settings, name, stop, deadline)
-        except ScorewatchError as error:  # the messages wait in the store until it is back
-            log.warning("delivery.store_failed", extra={"error": str(error)})
 
     senders = [Thread(target=work, args=[name], daemon=True) for name in free]
     for sender in senders:
@@ -89,7 +95,7 @@ def _start(
 def _send_all_due(store: Store, settings: Settings, name: str, stop: Event, deadline: float) -> None:
     """Begins no message after `deadline`, on the monotonic clock."""
     channel = settings.channels[name]
-    lease, holder = _lease(name, channel), uuid.uuid4().hex
+    lease, holder = _lease(name, channel), leases.new_holder()
 
     def may_go_on() -> bool:
         with store.write() as tx:

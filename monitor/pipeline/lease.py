@@ -1,9 +1,6 @@
 """Holds a model's lease while its slow work runs."""
 
-import os
-import socket
 import threading
-import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -35,10 +32,8 @@ class Lease:
 @contextmanager
 def hold(store: Store, name: str) -> Iterator[Lease | None]:
     """Yields none while another live process holds it."""
-    lease = Lease(name, f"{socket.gethostname()} {os.getpid()} {uuid.uuid4().hex}")
+    lease = Lease(name, leases.new_holder())
     with store.write() as tx:
-        if (other := leases.holder_of(tx, name)) and _has_died(other):
-            leases.release(tx, name, other)
         taken = leases.take(tx, name, lease.holder, LENGTH)
     if not taken:
         yield None
@@ -57,15 +52,3 @@ def _keep_alive(store: Store, lease: Lease, done: threading.Event) -> None:
     while not done.wait(LENGTH.total_seconds() / 4):
         with suppress(ScorewatchError, SupersededError), store.write() as tx:  # the next commit finds out
             lease.confirm(tx)
-
-
-def _has_died(holder: str) -> bool:
-    """Saves waiting out the lease after a crash. A wrong guess costs only work, since commits check the lease."""
-    host, process, _ = holder.rsplit(" ", 2)
-    if host != socket.gethostname() or os.name != "posix":
-        return False
-    try:
-        os.kill(int(process), 0)
-    except OSError as error:
-        return isinstance(error, ProcessLookupError)
-    return False

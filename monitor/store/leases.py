@@ -1,5 +1,8 @@
 """Time-limited claims on slow work, so that replicas share it and a dead one's work returns."""
 
+import os
+import socket
+import uuid
 from datetime import UTC, datetime, timedelta
 
 from sqlalchemy import Column, Connection, Text, select
@@ -14,10 +17,26 @@ leases = table(
 )
 
 
+def new_holder() -> str:
+    return f"{socket.gethostname()} {os.getpid()} {uuid.uuid4().hex}"
+
+
 def holder_of(connection: Connection, name: str) -> str | None:
     """Leases go by the real clock, whatever `--as-of` says."""
     query = select(leases.c.holder).where(leases.c.name == name, leases.c.expires_at > datetime.now(UTC))
-    return connection.scalar(query)
+    holder = connection.scalar(query)
+    return None if holder is None or _has_died(holder) else str(holder)
+
+
+def _has_died(holder: str) -> bool:
+    """Saves waiting out the lease after a crash. A wrong guess costs only work done twice."""
+    if not holder.startswith(f"{socket.gethostname()} ") or os.name != "posix":
+        return False
+    try:
+        os.kill(int(holder.split()[-2]), 0)
+    except OSError as error:
+        return isinstance(error, ProcessLookupError)
+    return False
 
 
 def take(tx: Connection, name: str, holder: str, length: timedelta) -> bool:
