@@ -36,7 +36,7 @@ from monitor.stats.rows import Rows
 from monitor.stats.summary import ColumnProfile, Profile, Summary
 from monitor.stats.tally import arms_of
 
-SAMPLE_ROWS = 50_000
+SAMPLE_ROWS = 100_000
 LABELLED_ROWS = 3_000_000
 OUTCOME = "__outcome"
 

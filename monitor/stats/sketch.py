@@ -10,7 +10,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-MAX_BUCKETS = 2048
+MAX_BUCKETS = 4096
 _PERCENTS = np.arange(1, 100)
 
 
@@ -45,15 +45,14 @@ class Sketch:
         )
 
     def percentiles(self, *, zeros: bool) -> NDArray[np.float64] | None:
-        """By the inverted CDF, taking the values of a bucket as evenly spread."""
+        """By the inverted CDF, to the nearer end of a bucket: each is a value that the column really holds."""
         counts = self.counts if zeros else np.where(self.highs == 0, 0, self.counts)
         if not (total := int(counts.sum())):
             return None
         ranks = -(-total * _PERCENTS // 100)
         reached = counts.cumsum()
         at = reached.searchsorted(ranks)
-        below_top = (reached[at] - ranks) / np.maximum(counts[at] - 1, 1)
-        return np.asarray(self.highs[at] - below_top * (self.highs[at] - self.lows[at]))
+        return np.where(2 * (reached[at] - ranks) < counts[at], self.highs[at], self.lows[at])
 
 
 def _bucket_starts(values: NDArray[np.float64], dropped_bits: int) -> tuple[NDArray[np.int64], int]:

@@ -97,6 +97,7 @@ def test_quantiles_follow_a_run_far_beyond_the_reference():
     summary = counted(grid_of(rng.random(100)), values, pieces=4)
     for found, among in ((summary.quantiles, values), (summary.nonzero_quantiles, values[values != 0])):
         assert found == pytest.approx(np.quantile(among, np.arange(1, 100) / 100, method="inverted_cdf"), rel=0.005)
+        assert np.isin(found, among).all()
 
 
 def test_a_new_point_mass_is_counted_exactly():
