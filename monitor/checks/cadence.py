@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from datetime import UTC, datetime, time, timedelta, tzinfo
 from itertools import pairwise
+from statistics import fmean
 from zoneinfo import ZoneInfo
 
 from monitor.config.model import Model
@@ -68,15 +69,15 @@ def _with_period(period: timedelta, idle: set[int], zone: tzinfo) -> _Schedule:
 
 
 def _idle_weekdays(local: list[datetime], *, learned: bool) -> set[int]:
-    """Those with a run in under a third of the weeks. A configured cadence holds for a weekday not yet met."""
+    """Those with under half as many runs as the busiest. A configured cadence holds for a weekday not yet met."""
     days = {each.date() for each in local}
     first, length = local[0].date(), (local[-1].date() - local[0].date()).days + 1
-    idle = set()
-    for offset in range(7):
-        occasions = [first + day * _DAY for day in range(offset, length, 7)]
-        if 3 * len(days.intersection(occasions)) < len(occasions) or (learned and not occasions):
-            idle.add((first.weekday() + offset) % 7)
-    return idle if len(idle) < 7 else set()
+    shares = {
+        (first.weekday() + offset) % 7: fmean(first + day * _DAY in days for day in range(offset, length, 7))
+        for offset in range(min(length, 7))
+    }
+    unmet = set(range(7)) - shares.keys() if learned else set()
+    return unmet | {weekday for weekday, share in shares.items() if share < max(shares.values()) / 2}
 
 
 def _learn(times: list[datetime], idle: set[int], zone: tzinfo) -> _Schedule | None:
@@ -86,6 +87,8 @@ def _learn(times: list[datetime], idle: set[int], zone: tzinfo) -> _Schedule | N
     if len(gaps) < _LEAST_GAPS:
         return None
     schedule = _with_period(gaps[len(gaps) // 2], idle, zone)
+    if schedule.idle and schedule.period > 1.5 * _DAY:  # on set weekdays, the longer gaps are those over idle days
+        schedule = _Schedule(max(gaps[len(gaps) // 4], _DAY), idle, zone)
     # A run soon after another is a second attempt, and says nothing of the schedule.
     pairs = [(earlier, later) for earlier, later in pairs if later - earlier > schedule.period / 10]
     punctual = sum(abs(later - schedule.due_after(earlier)) <= schedule.grace for earlier, later in pairs)

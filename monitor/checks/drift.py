@@ -219,6 +219,8 @@ def _finding(kind: Kind, drifted: dict[str, ColumnDrift], verdict: GateVerdict, 
         summary = f"{count(len(drifted), 'column')} have drifted: {listed(list(drifted))}. {summary}"
     if accepted:
         evidence.append(f"Accepted as real from run {accepted[-1].since} on: {accepted[-1].summary}")
+    if (holdout := verdict.arms.get("holdout")) and holdout.rows < LEAST_ROWS:
+        evidence.append(f"The holdout has {count(holdout.rows, 'row')}: too few to rule out that offers cause this.")
     return Finding(
         kind=kind,
         severity="warning",
@@ -248,14 +250,14 @@ def _describe(name: str, drift: ColumnDrift) -> str:
         return f"{opening}: {percent(drift.unseen or 0)} of rows have a level that is new, {levels}."
     if not drift.moves:
         return f"{opening}."
-    return f"{opening}: {describe_move(drift.kind, drift.moves[0])}."
+    return f"{opening}: {_describe_move(drift.kind, drift.moves[0])}."
 
 
 def _largest_move(drift: ColumnDrift) -> float:
     return max((abs(move.current - move.reference) for move in drift.moves), default=0.0)
 
 
-def describe_move(kind: str, move: Move) -> str:
+def _describe_move(kind: str, move: Move) -> str:
     verb = "rose" if move.direction == "up" else "fell"
     rows = f"rows with {move.bin}" if kind == "categorical" else f"rows at {move.bin}"
     return f"the share of {rows} {verb} from {percent(move.reference)} to {percent(move.current)}"

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from statistics import fmean
 
 import numpy as np
 from scipy.special import ndtri
@@ -9,14 +10,14 @@ from scipy.special import ndtri
 from monitor.checks.drift import FALSE_ALARMS, LEAST_ROWS, Earlier
 from monitor.checks.history import Seen
 from monitor.config.model import Model
-from monitor.results.base import Counts
+from monitor.results.base import Counts, Floats
 from monitor.results.findings import Finding, Judgement
 from monitor.stats.summary import Profile, Summary
 from monitor.words import listed, percent
 
 _LEAST_GAP = 0.5  # of a column's PSI threshold
 _LOOK_BACK = 8  # runs
-_Z_ONCE_DRIFTED = 2.5
+_Z_ONCE_DRIFTED = 3.0
 
 
 @dataclass(frozen=True)
@@ -79,7 +80,7 @@ def _gap(profile: Profile, summary: Summary, name: str) -> _Gap | None:
     )
 
 
-def _shares(counts: Counts) -> np.ndarray[tuple[int, ...], np.dtype[np.float64]]:
+def _shares(counts: Counts) -> Floats:
     smoothed = counts + 0.5 * (counts == 0)
     return np.asarray(smoothed / smoothed.sum())
 
@@ -87,17 +88,18 @@ def _shares(counts: Counts) -> np.ndarray[tuple[int, ...], np.dtype[np.float64]]
 def _is_unshared(gap: _Gap, threshold: float, z: float) -> bool:
     """The holdout has gone less than half as far, and the treated arm's own drift is no accident."""
     if gap.drift >= threshold:
-        z = min(z, _Z_ONCE_DRIFTED + 0.5)  # something moved: the question is only whether both arms did
+        z = min(z, _Z_ONCE_DRIFTED)  # something moved: the question is only whether both arms did
     return min(gap.drift, gap.unshared) >= _LEAST_GAP * threshold and gap.unshared >= max(gap.drift / 2, z * gap.error)
 
 
 def _is_pile_up(model: Model, profile: Profile, summary: Summary, earlier: Earlier, name: str, gap: _Gap) -> bool:
-    """Saved customers pile up slowly, and are picked by their score, so no feature moves much more than it does."""
-    scores = [found.drift for score in model.score_columns if (found := _gap(profile, summary, score))]
-    if scores and gap.drift > 1.5 * max(scores):
+    """Saved customers pile up slowly and only so far. They are picked by their score, so it moves as features do."""
+    limits = model.thresholds(name)
+    past = [found.drift for run in earlier[-_LOOK_BACK:][:3] if (found := _gap(profile, run.summary, name))]
+    if gap.drift >= limits.psi_major or (past and fmean(past) < gap.drift / 4):
         return False
-    past = [found.drift for run in earlier[-_LOOK_BACK:] if (found := _gap(profile, run.summary, name))]
-    return bool(past) and min(past) > gap.drift / 3
+    scores = [found.drift for score in model.score_columns if (found := _gap(profile, summary, score))]
+    return gap.drift < limits.psi or gap.drift <= 1.5 * max(scores, default=0)
 
 
 def _finding(profile: Profile, current: Seen[Summary], looping: list[str], before: Finding | None) -> Finding:

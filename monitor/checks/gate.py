@@ -6,6 +6,7 @@ from monitor.checks.history import Judged, Seen
 from monitor.checks.validation import validate
 from monitor.config.model import Model
 from monitor.results.drift import Acceptance, ColumnDrift, GateVerdict
+from monitor.results.findings import Judgement
 from monitor.stats.summary import Profile, Summary
 
 
@@ -18,7 +19,9 @@ def judge_run(
 ) -> GateVerdict:
     """`earlier` is oldest first, and was judged under the same acceptances."""
     earlier = [run for run in earlier if run.summary.rows]
-    verdict = validate(model, profile, current, earlier, acceptances)
+    feedback = judge_feedback(model, profile, current, earlier) if profile else Judgement()
+    gamed = [column for finding in feedback.findings for column in finding.columns]
+    verdict = validate(model, profile, current, earlier, acceptances, gamed)
     if profile is None or not current.summary.rows:
         return verdict
 
@@ -30,7 +33,7 @@ def judge_run(
     verdict.left_out = profile.left_out
     verdict.unsettled = comparison.unsettled(columns, earlier[-1].verdict.unsettled if earlier else [])
 
-    for judgement in (judge_drift(verdict, earlier), judge_feedback(model, profile, current, earlier)):
+    for judgement in (judge_drift(verdict, earlier), feedback):
         verdict.findings += judgement.findings
         verdict.cleared += judgement.cleared
     if verdict.gate == "pass" and any(finding.severity != "info" for finding in verdict.findings):

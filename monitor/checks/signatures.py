@@ -7,21 +7,23 @@ sampling noise. Nothing is broken that the reference or any usable run has shown
 import math
 from dataclasses import dataclass
 from itertools import pairwise
+from statistics import median
 
 import numpy as np
 
 from monitor.results.drift import Break
 from monitor.stats.drift import psi, psi_p
-from monitor.stats.scale import Scale
+from monitor.stats.scale import Scale, apart
 from monitor.stats.summary import ColumnProfile, ColumnSummary
 from monitor.words import listed, number, percent
 
 _CHANCE = 1e-6  # that sampling alone shows a signature
 _NULLS_WARN, _NULLS_BLOCK, _SCORE_NULLS_BLOCK = 0.04, 0.08, 0.02  # rises in the share of rows
-_DOMINANT = 0.9
+_DOMINANT = 0.8
 _LEAST_RECODED = 0.02
 _LEAST_FACTOR = 1.55  # miles and kilometres are the nearest units in common use
 _FACTOR_BEYOND_SEASONS = 5.0
+_TIGHT = 0.08  # the latitude for factors that the world could bring about
 
 Known = tuple[str, ColumnSummary]  # with the words that name it
 
@@ -33,8 +35,15 @@ class Column:
     profiled: ColumnProfile | None  # none for a score that the reference lacks
     known: list[Known]  # the reference, then the runs in which the column was usable, oldest first
     is_score: bool
+    is_regression: bool
     seasonal: bool
     max_missing: float | None
+
+    @property
+    def is_probability(self) -> bool:
+        """A score whose first known values all lay between 0 and 1."""
+        first = next((each for _, each in self.known if _present(each)), None)
+        return self.is_score and not self.is_regression and first is not None and _within_unit_range(first)
 
     def broken(self, signature: str, text: str, *, blocks: bool = True) -> Break:
         return Break(signature=signature, summary=f"{self.name} {text}.", column=self.name, blocks=blocks)
@@ -54,14 +63,27 @@ def find_break(column: Column) -> Break | None:
     return next(filter(None, (signature(column, *last) for signature in signatures)), nulls)
 
 
+def find_improbable_scores(column: Column) -> Break | None:
+    now = column.now
+    if not column.is_probability or _within_unit_range(now):
+        return None
+    assert now.minimum is not None and now.maximum is not None and now.quantiles is not None
+    text = f"runs from {number(now.minimum)} to {number(now.maximum)}, but a probability lies between 0 and 1"
+    outside = float(np.mean((now.quantiles < 0) | (now.quantiles > 1)))
+    return column.broken("out-of-range", text).model_copy(update={"share": max(outside, 0.01)})
+
+
+def _within_unit_range(column: ColumnSummary) -> bool:
+    return (column.minimum or 0) >= -1e-6 and (column.maximum or 0) <= 1 + 1e-6
+
+
 def is_unmended(column: Column, broken: ColumnSummary | None) -> bool:
     """Still like the broken run and unlike the usable one, so that noise in one run cannot end a block."""
     if not (broken and column.known):
         return False
     now, usable = column.now.bins, column.known[-1][1].bins
-    return (
-        psi_p(usable, now) < 0.001 and psi(broken.bins, now) < psi(usable, now) / 4 and psi_p(broken.bins, now) > 1e-4
-    )
+    nearness = 2 if psi_p(broken.bins, now) > 1e-4 else 10
+    return psi_p(usable, now) < 0.001 and nearness * psi(broken.bins, now) < psi(usable, now)
 
 
 def _present(column: ColumnSummary) -> int:
@@ -124,7 +146,7 @@ def _constant(column: Column, when: str, last: ColumnSummary) -> Break | None:
     # A season may well hold one value, unless the column varied widely within the last run.
     if column.seasonal and (last is column.known[0][1] or _top_share(last) >= 0.1):
         return None
-    if not _is_evident(before, _present(last), share, _present(column.now)):
+    if (before >= _DOMINANT and share < 1) or not _is_evident(before, _present(last), share, _present(column.now)):
         return None
     rows = "every row" if share == 1 and not column.now.missing else f"{percent(share)} of the rows that have a value"
     return column.broken(
@@ -138,49 +160,61 @@ def _recode(column: Column, when: str, last: ColumnSummary) -> Break | None:
     now, profiled = column.now, column.profiled
     if column.seasonal or not profiled or now.unseen < _LEAST_RECODED * _present(now):
         return None
-    if _top_share(profiled.reference) == 1:
-        return None  # the model has learned nothing from this column
-    before, after = _levels(last), _levels(now)
+    if _top_share(profiled.reference) == _top_share(last) == 1:
+        return None  # the column has only now come into use
     usual: dict[str, float] = {}
     for _, each in column.known:
         usual |= {level: share for level, share in _levels(each).items() if share > usual.get(level, 0)}
-    new = [level for level in now.unseen_levels if usual.get(level, 0) < after.get(level, 0) / 5]
-    arrived = sum(after[level] for level in new)
+    shares = _levels(now)
+    new = {level: shares[level] for level in now.unseen_levels if usual.get(level, 0) < shares.get(level, 0) / 5}
+    return (
+        _respelled(column, new, usual.keys() - new.keys())
+        or _levels_replaced(column, when, last, new, many_levels=profiled.distinct > 50)
+        or _all_levels_new(column, profiled)
+    )
 
-    spellings = {_folded(level): level for level in usual if level not in new}
-    if (respelled := [level for level in new if _folded(level) in spellings]) and (
-        share := sum(after[level] for level in respelled)
-    ) >= _LEAST_RECODED:
-        example = f"{respelled[0]!r} for {spellings[_folded(respelled[0])]!r}"
-        return column.broken(
-            "recode", f"spells known values in a new way in {percent(share)} of rows, such as {example}"
-        )
 
-    # A level that is not listed may still be there, if the list is cut short.
-    unlisted = min(min(after.values()), 1 - sum(after.values()))
+def _respelled(column: Column, new: dict[str, float], usual: set[str]) -> Break | None:
+    spellings = {_folded(level): level for level in sorted(usual)}
+    respelled = [level for level in new if _folded(level) in spellings]
+    if (share := sum(new[level] for level in respelled)) < _LEAST_RECODED:
+        return None
+    example = f"{respelled[0]!r} for {spellings[_folded(respelled[0])]!r}"
+    return column.broken("recode", f"spells known values in a new way in {percent(share)} of rows, such as {example}")
+
+
+def _levels_replaced(
+    column: Column, when: str, last: ColumnSummary, new: dict[str, float], *, many_levels: bool
+) -> Break | None:
+    """Among many levels, small ones come and go by chance, so only those with several rows count."""
+    before, after = _levels(last), _levels(column.now)
+    n, m = _present(last), _present(column.now)
+    unlisted = min(*after.values(), 1 - sum(after.values()))  # the most that a level can hold, if the list is cut short
     gone = [
-        level
-        for level, share in before.items()
-        if after.get(level, unlisted) <= share / 10 and share * _present(now) >= 3
+        level for level, share in before.items() if after.get(level, unlisted) <= share / 10 and share * min(n, m) >= 5
     ]
-    vanished = sum(before[level] for level in gone)
+    came = [level for level, share in new.items() if share * m >= 4]
+    vanished, arrived = sum(before[level] for level in gone), sum(new[level] for level in came)
+    if min(arrived, vanished) < max(0.1 if many_levels else _LEAST_RECODED, max(arrived, vanished) / 5):
+        return None
     left = sum(after.get(level, 0) for level in gone)
-    if (
-        min(arrived, vanished) >= max(_LEAST_RECODED, max(arrived, vanished) / 5)
-        and _is_evident(vanished, _present(last), left, _present(now), 1e-3)
-        and _is_evident(0, _present(last), arrived, _present(now), 1e-3)
-    ):
-        return _replaced(
-            column, when, [repr(level) for level in gone], vanished, [repr(level) for level in new], arrived
-        )
+    if not (_is_evident(vanished, n, left, m, 1e-3) and _is_evident(0, n, arrived, m, 1e-3)):
+        return None
+    return _replaced(column, when, [repr(level) for level in gone], vanished, [repr(level) for level in came], arrived)
 
-    # Many small levels, such as towns or products, that all change at once. Free text is always mostly unseen.
+
+def _all_levels_new(column: Column, profiled: ColumnProfile) -> Break | None:
+    """Many small levels, such as towns or products, change at once. Free text is always new."""
+    now = column.now
     unseen = now.unseen / _present(now)
-    recurring = profiled.distinct <= _present(profiled.reference) / 10
-    if recurring and unseen >= 0.9 and _present(now) >= 30 and all(e.unseen < e.rows / 4 for _, e in column.known):
-        examples = listed([repr(level) for level in now.unseen_levels])
-        return column.broken("recode", f"has values that the reference lacks in {percent(unseen)} of rows: {examples}")
-    return None
+    if unseen < 0.9 or _present(now) < 30 or profiled.distinct > _present(profiled.reference) / 10:
+        return None
+    if any(each.unseen > each.rows / 4 for _, each in column.known):
+        return None
+    examples = listed([repr(level) for level in list(now.unseen_levels)[:3]])
+    return column.broken(
+        "recode", f"has values that the reference lacks in {percent(unseen)} of rows, such as {examples}"
+    )
 
 
 def _folded(level: str) -> str:
@@ -217,47 +251,63 @@ def _renumbering(column: Column, when: str, last: ColumnSummary) -> Break | None
 
 def _unit_change(column: Column, when: str, last: ColumnSummary) -> Break | None:
     now, before = Scale.of(column.now), Scale.of(last)
-    if not (now and before) or _top_share(last) == 1:
-        return None
-    factor = now.size / before.size
-    if _apart(factor) < 1.2 and not now.regridded(before):
+    if not (now and before) or _top_share(last) == 1 or column.is_probability or _is_same_unit(now, before):
         return None
     known = [scale for _, each in column.known if (scale := Scale.of(each))]
-    if any(_apart(now.size / each.size) < 1.2 and not now.regridded(each) for each in known):
-        return None
-    if column.seasonal and _apart(factor) < 4 * _FACTOR_BEYOND_SEASONS:
-        return None
-
-    steps = now.step / before.step if now.step and before.step else None
-    if steps and now.regridded(before) and _apart(steps) >= _LEAST_FACTOR and _apart(factor / steps) < 2:
-        text = f"moves in steps of {number(now.step or 0)}, against {number(before.step or 0)} in {when}"
-        return column.broken("unit-change", f"is {_times(steps)} its last usable level: it {text}")
-
     factor = now.factor_from(before)
-    outside = now.share_outside(known) >= 0.05
-    swings = [_apart(b.size / a.size) for a, b in pairwise(known[1:])]
-    least = max(_LEAST_FACTOR if len(known) > 1 else 1.7, float(np.median(swings)) ** 4 if swings else 0)
-    # Counts that double on their old grid, and scores that double within their range, may be real.
-    if now.shares_grid(before) or (column.is_score and not outside):
-        least = _FACTOR_BEYOND_SEASONS
-    if _apart(factor) < min(least, _FACTOR_BEYOND_SEASONS) or not now.differs_from(before):
+    if any(_is_same_unit(now, each) for each in known) or (column.seasonal and apart(factor) < 20):
         return None
-    latitude = 0.25 if _apart(factor) >= _FACTOR_BEYOND_SEASONS or (outside and _apart(factor) >= 1.8) else 0.08
-    if not now.is_multiple_of(before, factor, slack=_apart(factor) ** latitude):
+    if (steps := now.regridding_from(before)) and now.is_varied and before.is_varied and _explains(steps, factor):
+        return _rescaled(column, when, steps, now, before)
+
+    inside = now.share_outside(known) < 0.05
+    if apart(factor) < _least_factor(column, now, before, known, inside=inside) or not now.differs_from(before):
         return None
-    return column.broken(
-        "unit-change",
-        f"is {_times(factor)} its last usable level at every quantile: "
-        f"its median without zeros is {number(now.median)}, against {number(before.median)} in {when}",
-    )
+    if apart(factor) >= 2 * _FACTOR_BEYOND_SEASONS:
+        latitude = 0.4
+    elif now.is_shift_of(before, factor) or not now.keeps_zeros_of(before):
+        return None
+    else:
+        latitude = 0.2 if apart(factor) >= (_FACTOR_BEYOND_SEASONS if inside else 1.8) else _TIGHT
+    return _rescaled(column, when, factor, now, before) if now.is_multiple_of(before, factor, latitude) else None
 
 
-def _apart(factor: float) -> float:
-    return max(factor, 1 / factor)
+def _explains(steps: float, factor: float) -> bool:
+    """A new unit moves the grid that values are rounded to, and a season does not.
+
+    A grid grows coarser only if every value changed, but a few changed values make it a little finer.
+    """
+    if 1 / _FACTOR_BEYOND_SEASONS < steps < _LEAST_FACTOR:
+        return False
+    return apart(factor / steps) < min(apart(steps) ** 0.75, 3)
+
+
+def _is_same_unit(now: Scale, other: Scale) -> bool:
+    return apart(now.size / other.size) < 1.2 and not now.regridding_from(other)
+
+
+def _least_factor(column: Column, now: Scale, before: Scale, known: list[Scale], *, inside: bool) -> float:
+    """Below this, the world itself may have moved the column. `inside`: within the range of known values."""
+    same_grid = now.step is not None and now.step == before.step
+    if (same_grid and now.step == 1) or (column.is_score and inside):
+        return _FACTOR_BEYOND_SEASONS
+    if len(known) == 1:  # the reference may span a year, and one season of it is a narrower part
+        return 3.0 if inside and (same_grid or now.size < before.size) else 1.7
+    swings = [apart(b.size / a.size) for a, b in pairwise(known[1:])]
+    return min(max(_LEAST_FACTOR, median(swings or [1]) ** 4), _FACTOR_BEYOND_SEASONS)
+
+
+def _rescaled(column: Column, when: str, factor: float, now: Scale, before: Scale) -> Break:
+    if now.is_multiple_of(before, factor, _TIGHT):
+        level = f"{_times(factor)} its last usable level at every quantile"
+    else:
+        level = f"roughly {_times(factor)} its last usable level"
+    medians = f"its median without zeros is {number(now.median)}, against {number(before.median)} in {when}"
+    return column.broken("unit-change", f"is {level}: {medians}")
 
 
 def _times(factor: float) -> str:
-    shown = f"{_apart(factor):.1f}" if _apart(factor) < 9.95 else f"{_apart(factor):,.0f}"
+    shown = f"{apart(factor):.1f}" if apart(factor) < 9.95 else f"{apart(factor):,.0f}"
     return f"{shown} times" if factor > 1 else f"1/{shown} of"
 
 
@@ -280,21 +330,18 @@ def _collapse(column: Column, when: str, last: ColumnSummary) -> Break | None:
 def _far_outside(column: Column, when: str, last: ColumnSummary) -> Break | None:
     """Most values lie further from all known ones than those are from each other, as after an offset."""
     assert column.now.quantiles is not None and last.minimum is not None and last.maximum is not None
-    median = float(column.now.quantiles[49])
-    if column.seasonal or last.minimum <= median <= last.maximum or min(_present(column.now), _present(last)) < 20:
+    middle = float(column.now.quantiles[49])
+    if column.seasonal or column.is_probability or last.minimum <= middle <= last.maximum:
+        return None
+    if min(_present(column.now), _present(last)) < 20:
         return None
     low = min(each.minimum for _, each in column.known if each.minimum is not None)
     high = max(each.maximum for _, each in column.known if each.maximum is not None)
-    if low == high or max(low - median, median - high) <= high - low:
+    # The second bound spares a date or a counter, which moves on by little of its own size.
+    if low == high or max(low - middle, middle - high) <= max(high - low, 0.3 * max(abs(low), abs(high))):
         return None
-    if (column.is_score and 0 <= min(low, median) <= max(high, median) <= 1) or _apart(
-        abs(median / high if high else 9) or 9
-    ) < 1.3:
-        return None
-    text = (
-        f"has a median of {number(median)}, though all its earlier values lay between {number(low)} and {number(high)}"
-    )
-    return column.broken("far-outside", text)
+    span = f"between {number(low)} and {number(high)}"
+    return column.broken("far-outside", f"has a median of {number(middle)}, though all its earlier values lay {span}")
 
 
 def _vanished_mass(column: Column, when: str, last: ColumnSummary) -> Break | None:

@@ -5,23 +5,31 @@ from collections.abc import Iterator
 from monitor.checks.drift import Earlier
 from monitor.checks.history import Seen
 from monitor.checks.republished import find_republished, kept_scores
-from monitor.checks.signatures import Column, find_break, is_unmended
+from monitor.checks.signatures import Column, find_break, find_improbable_scores, is_unmended
 from monitor.checks.volume import expect_headcount, find_lost_rows
 from monitor.config.model import ColumnRules, Model
 from monitor.results.drift import Acceptance, Break, GateVerdict
 from monitor.results.findings import Finding
+from monitor.stats.drift import psi, psi_p
 from monitor.stats.summary import ColumnSummary, Profile, Summary
-from monitor.words import count, listed, number, percent
+from monitor.words import count, listed, percent
 
 _MOST_EVIDENCE = 10
 _ENOUGH_ROWS = 200  # for a run to be the yardstick of a much larger one
-_RANGE_SLACK = 1e-6
 
 
 def validate(
-    model: Model, profile: Profile | None, current: Seen[Summary], earlier: Earlier, acceptances: list[Acceptance]
+    model: Model,
+    profile: Profile | None,
+    current: Seen[Summary],
+    earlier: Earlier,
+    acceptances: list[Acceptance],
+    gamed: list[str],
 ) -> GateVerdict:
-    """The part of the verdict that concerns `bad-data`."""
+    """The part of the verdict that concerns `bad-data`.
+
+    `gamed` are columns that moved in the treated arm alone, which no change of unit would do.
+    """
     summary = current.summary
     previous = earlier[-1].verdict if earlier else GateVerdict(gate="pass", rows=0)
     verdict = GateVerdict(gate="pass", rows=summary.rows, accepted=list(previous.accepted))
@@ -37,6 +45,8 @@ def validate(
         accepted_now = {each.column for each in acceptances if each.run == current.run}
         began = {(each.column, each.signature): each.since for each in previous.breaks}
         for fault in filter(None, found):
+            if fault.signature == "unit-change" and fault.column in gamed:
+                continue
             if None in accepted_now or fault.column in accepted_now:
                 verdict.accepted.append(fault.model_copy(update={"since": current.run}))
             elif not any(_covers(each, fault, summary.rows) for each in previous.accepted):
@@ -116,33 +126,30 @@ def _column_faults(model: Model, profile: Profile, summary: Summary, earlier: Ea
             profiled=profiled,
             known=[("the reference", profiled.reference), *usable] if profiled else usable,
             is_score=name in scores,
+            is_regression=model.task == "regression",
             seasonal=name in model.drift.seasonal,
             max_missing=model.columns[name].max_missing if name in model.columns else None,
         )
-        if column.is_score and model.task != "regression":
-            yield _improbable_scores(column)
+        yield find_improbable_scores(column)
         if name in model.columns:
             yield from _rule_faults(name, now, model.columns[name])
         found = find_break(column)
         before = open_breaks[-1].get(name) if large else None
         if not found and before and is_unmended(column, large[-1].summary.columns.get(name)):
             found = before
+        if found and found.signature == "constant" and not found.blocks and _mix_moved(model, name, summary, large):
+            found = None
         yield found
 
 
-def _improbable_scores(column: Column) -> Break | None:
-    """Only for a model whose first known scores were probabilities."""
-    now, first = column.now, next((each for _, each in column.known if each.minimum is not None), None)
-    if first is None or not _is_probability(first) or _is_probability(now):
-        return None
-    assert now.minimum is not None and now.maximum is not None and now.quantiles is not None
-    outside = float(((now.quantiles < 0) | (now.quantiles > 1)).mean())
-    text = f"{column.name} runs from {number(now.minimum)} to {number(now.maximum)}, but a probability lies in 0 to 1."
-    return Break(signature="out-of-range", summary=text, column=column.name, share=max(outside, 0.01))
-
-
-def _is_probability(column: ColumnSummary) -> bool:
-    return (column.minimum or 0) >= -_RANGE_SLACK and (column.maximum or 0) <= 1 + _RANGE_SLACK
+def _mix_moved(model: Model, name: str, summary: Summary, earlier: Earlier) -> bool:
+    """Whether other features moved too. A column's rare values may then have gone with the people who had them."""
+    return any(
+        psi(before.bins, now.bins) >= model.thresholds(other).psi_major and psi_p(before.bins, now.bins) < 1e-6
+        for run in earlier[-1:]
+        for other, now in summary.columns.items()
+        if other != name and other not in model.score_columns and (before := run.summary.columns.get(other))
+    )
 
 
 def _rule_faults(name: str, column: ColumnSummary, rules: ColumnRules) -> Iterator[Break]:

@@ -6,15 +6,18 @@ from itertools import pairwise
 from statistics import median
 
 import numpy as np
+from scipy.special import stdtrit
 
 from monitor.checks.drift import Earlier
 from monitor.checks.history import Seen
+from monitor.results.base import Counts, Floats
 from monitor.results.drift import Break, GateVerdict, Headcount
 from monitor.stats.summary import Summary
 from monitor.words import percent
 
 _WEEK = timedelta(days=7)
 _LEAST_RUNS = 4
+_TREND_RUNS = 12
 _STEADY = 0.03
 _WARN, _MENDED, _BLOCK = 0.035, 0.025, 0.2  # the first leaves room for noise below a loss of 5%
 _SIGNATURE = "rows-lost"
@@ -32,19 +35,30 @@ def expect_headcount(current: Seen[Summary], earlier: Earlier) -> Headcount | No
         return None
     places = np.array([at for at, _ in whole])
     sizes = np.log([_customers(run.summary) * rebased[run.run] for _, run in whole])
-    steps = np.diff(sizes) / np.diff(places)
+    steps = np.diff(sizes)
     if len(steps) >= 8:  # one jump, such as a new market, is neither trend nor noise
-        steps = np.delete(steps, np.argmax(np.abs(steps - np.median(steps))))
-    recent = steps[-8:]
-    trend = float(recent.mean()) if abs(recent.mean()) > recent.std(ddof=1) / math.sqrt(len(recent)) else 0.0
+        oddities = np.abs(steps - np.median(steps))
+        at = int(np.argmax(oddities))
+        if oddities[at] > 3 * np.sort(oddities)[-2]:
+            sizes[: at + 1] += steps[at] - np.median(steps)
+    trend = _trend(places[-_TREND_RUNS:], sizes[-_TREND_RUNS:])
     projected = sizes + trend * (len(like) - places)
     last = projected[-_LEAST_RUNS:]
     return Headcount(
         expected=math.exp(np.median(last)),
         growth=math.exp(trend),
-        noise=min(float(projected.std(ddof=1)), float(steps.std(ddof=1)) / math.sqrt(2)),
+        # The first suits counts that scatter round a level, and the second those that wander.
+        noise=float(min(projected.std(ddof=1), np.diff(projected).std(ddof=1) / math.sqrt(2))),
         steady=bool(np.ptp(last) <= math.log1p(_STEADY)),
     )
+
+
+def _trend(places: Counts, sizes: Floats) -> float:
+    """The least-squares slope, or none unless it is clear."""
+    x, y = places - places.mean(), sizes - sizes.mean()
+    slope, freedom = float(x @ y / (x @ x)), len(x) - 2
+    error = math.sqrt(((y - slope * x) ** 2).sum() / freedom / (x @ x))
+    return slope if abs(slope) > stdtrit(freedom, 0.995) * error else 0.0
 
 
 def find_lost_rows(summary: Summary, headcount: Headcount | None, earlier: Earlier) -> Break | None:
@@ -53,7 +67,7 @@ def find_lost_rows(summary: Summary, headcount: Headcount | None, earlier: Earli
     customers, expected = _customers(summary), headcount.expected
     loss = 1 - customers / expected
     if headcount.steady:
-        least = max(_MENDED if _has_lost(earlier[-1].verdict) else _WARN, 3.5 * headcount.noise)
+        least = max(_MENDED if _has_lost(earlier[-1].verdict) else _WARN, 4 * headcount.noise)
     else:
         least = max(_BLOCK, -math.expm1(-8 * headcount.noise))
     if loss < least or expected - customers < 5:

@@ -96,6 +96,14 @@ class Headcount(Record):
     steady: bool
 
 
+class KeptScores(Record):
+    """In a sample of a run's ids: how many were in an earlier run, and how many of those have the very same score."""
+
+    sampled: int
+    recurring: int
+    kept: int
+
+
 class GateVerdict(Judgement):
     gate: Gate
     rows: int
@@ -109,7 +117,7 @@ class GateVerdict(Judgement):
     accepted: list[Break] = []  # in this run or an earlier one; `since` is the accepted run
     unsettled: list[str] = []  # columns that drifted and are not yet well inside their thresholds
     headcount: Headcount | None = None
-    kept_scores: float | None = None  # share of recurring customers whose score is as in the last usable run
+    kept_scores: KeptScores | None = None
 
     @property
     def score(self) -> ColumnDrift | None:

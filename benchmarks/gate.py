@@ -1,0 +1,231 @@
+"""How often the gate is right, on histories held in memory.
+
+python -m benchmarks.gate business|shapes|real|speed [--seeds N] [--first-seed N] [--sizes N ...]
+"""
+
+import argparse
+import time
+from collections import Counter
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from monitor.demo.incidents import MILD, RECIPES, SEVERE, Incident
+from monitor.demo.simulator import SEGMENTS, Simulation
+from tests.support.gating import Gate, customers, kinds
+from tests.support.programs import PUBLIC_DATA
+
+GATE_KINDS = ("bad-data", "feedback-loop", "feature-drift", "score-drift")  # causes before their symptoms
+HEALTHY_WEEKS = 6
+
+
+def cause(verdict):
+    return next((kind for kind in GATE_KINDS if kind in kinds(verdict)), None)
+
+
+def alerts(verdicts):
+    """Each time that a kind is found while it is not open."""
+    opened, standing = Counter(), set()
+    for verdict in verdicts:
+        opened.update(set(kinds(verdict)) - standing)
+        standing = (standing | set(kinds(verdict))) - set(verdict.cleared)
+    return opened
+
+
+def report_healthy(label, histories):
+    verdicts = [verdict for history in histories for verdict in history]
+    gates = Counter(verdict.gate for verdict in verdicts)
+    opened = sum(map(alerts, histories), Counter())
+    print(f"{label}: {len(verdicts) / 52:.0f} years, runs {dict(gates)}, alerts {dict(opened)}", flush=True)
+
+
+def simulated(size, seed, weeks, incidents=(), **options):
+    simulation = Simulation(size, seed, weeks, incidents=incidents, **options)
+    reference = simulation.references["v1"].drop_columns(["model_version", "churned"])
+    gate = Gate(
+        reference,
+        id="customer_id",
+        score="churn_probability",
+        segments=list(SEGMENTS),
+        holdout={"column": "in_holdout"},
+    )
+    return [gate(run.table()) for run in simulation.runs]
+
+
+def business(seeds, sizes):
+    """The demo's business: recurring customers, and offers that work."""
+    for size in sizes or (200, 2_000, 20_000):
+        report_healthy(f"healthy, {size:,}", [simulated(size, seed, 104) for seed in seeds])
+        for name, recipe in RECIPES.items():
+            if recipe.answer.kind not in GATE_KINDS:
+                continue
+            weeks = HEALTHY_WEEKS + {"slow-drift": 20, "gaming": 5}.get(name, 1)
+            cells = []
+            for strength in (MILD, SEVERE):
+                incident = Incident(name, HEALTHY_WEEKS, strength=strength)
+                last = [simulated(size, seed, weeks, [incident])[-1] for seed in seeds]
+                right = (recipe.answer.kind, recipe.answer.gate)
+                said = Counter("right" if (cause(v), v.gate) == right else f"{cause(v)} {v.gate}" for v in last)
+                cells.append(str(dict(said)))
+            print(f"  {name:20} mild {cells[0]:45} severe {cells[1]}", flush=True)
+
+
+def nulled(values, share):
+    return np.where(np.random.default_rng(0).random(len(values)) < share, None, values)
+
+
+def times(factor):
+    return lambda values: values * factor
+
+
+def recoded(values):
+    return np.char.add("code ", values.astype(str))
+
+
+NUMBERS = ("hours", "spend", "age", "balance", "calls", "visits", "rating", "price")
+PLANTED = {
+    "x2": (NUMBERS, times(2)),
+    "x60": (NUMBERS, times(60)),
+    "/100": (NUMBERS, times(0.01)),
+    "/2": (NUMBERS, times(0.5)),
+    "30% null": (("hours", "rating", "plan", "score"), lambda values: nulled(values, 0.3)),
+    "constant": (("hours", "calls", "plan", "autopay", "score"), lambda values: np.full_like(values, values[0])),
+    "recode": (("plan", "town"), recoded),
+    "recode one": (("plan",), lambda values: np.where(values == "premium", "gold", values)),
+    "upper case": (("plan", "town"), np.char.upper),
+    "renumber": (("tier",), lambda values: values + 3),
+    "fill zeros": (("hours", "calls"), lambda values: np.where(values == 0, values.mean(), values)),
+}
+
+
+def seasons(rng, rows, week):
+    """Columns that swing through the year, and that nobody has declared seasonal."""
+    swing = np.sin(2 * np.pi * week / 52)
+    return {
+        "celsius": rng.normal(12 + 10 * swing, 4, rows),
+        "kelvin": rng.normal(285 + 10 * swing, 4, rows),
+        "rides": rng.negative_binomial(2, 2 / (2 + 60 * 2.0**swing), rows),
+        "orders": rng.poisson(3 * 2.0**swing, rows),
+        "rain": rng.exponential(4 + 2 * swing, rows) * (rng.random(rows) < 0.4 + 0.25 * swing),
+    }
+
+
+def shapes(seeds, sizes):
+    """Independent draws of columns of many shapes, with one break planted at a time."""
+    for size in sizes or (200, 2_000, 50_000):
+        histories, swings, missed, tried = [], Counter(), Counter(), 0
+        for seed in seeds:
+            rng = np.random.default_rng(seed)
+            gate = Gate(customers(rng, max(size, 5_000)))
+            for week in range(52):
+                rows = customers(rng, rng.poisson(size))
+                for name, (columns, edit) in PLANTED.items() if week in (0, HEALTHY_WEEKS) else ():
+                    for column in columns:
+                        verdict = gate.peek(rows | {column: edit(rows[column])}).verdict
+                        tried += 1
+                        if verdict.gate != "block" or verdict.findings[0].columns != [column]:
+                            missed[f"{name} {column} in run {week}"] += 1
+                gate(rows)
+            histories.append([run.verdict for run in gate.runs])
+
+            gate = Gate(seasons(rng, 20_000, rng.uniform(0, 52, 20_000)), days=30)
+            first = rng.uniform(0, 52)
+            for month in range(12):
+                verdict = gate(seasons(rng, size, first + month * 52 / 12))
+                swings.update(f"{each.column} {each.signature}" for each in verdict.breaks)
+        report_healthy(f"healthy, {size:,}", histories)
+        print(f"  breaks in {12 * len(seeds)} seasonal months: {dict(swings)}")
+        print(f"  planted {tried:,}, missed {missed.total()}: {dict(missed)}", flush=True)
+
+
+def real_histories():
+    """Name, reference and runs. Calendar columns are left out, as `init` leaves them out."""
+
+    def cut(frame):
+        return [frame[start : start + 5_000] for start in range(0, len(frame) - 4_999, 5_000)]
+
+    bikes = pd.read_csv(PUBLIC_DATA / "bike_sharing/hour.csv.gz")
+    columns = ["holiday", "workingday", "weathersit", "temp", "atemp", "hum", "windspeed", "casual", "registered"]
+    months = [month[columns] for _, month in bikes.groupby(["yr", "mnth"])]
+    for known in (3, 6, 12):
+        yield f"bike sharing, after {known} months", pd.concat(months[:known]), months[known:]
+
+    bank = pd.read_csv(PUBLIC_DATA / "bank_marketing/bank-full.csv.gz", sep=";").drop(columns=["y", "day", "month"])
+    for known in (5_000, 15_000, 25_000):
+        yield f"bank marketing, after {known:,} rows", bank[:known], cut(bank[known:])
+
+    reference, later = (
+        pd.read_parquet(PUBLIC_DATA / f"census_ma_employment/{name}.parquet")
+        .drop(columns=["id", "year", "prediction", "employed"], errors="ignore")
+        .rename(columns={"predicted_probability": "score"})
+        for name in ("reference", "analysis")
+    )
+    yield "Census", reference, cut(later)
+
+
+def real_incidents(rows):
+    """Each break in each column that can show it."""
+    for column, values in rows.items():
+        top = values.value_counts(normalize=True).iloc[0]
+        edits = {"30% null": pd.Series(nulled(values.to_numpy(), 0.3), values.index).infer_objects()}
+        if top < 0.8:
+            edits["constant"] = values.mode()[0]
+        if not pd.api.types.is_numeric_dtype(values):
+            edits |= {"recode": recoded(values.to_numpy())} if top < 1 else {}
+        elif values.nunique() > 10 and column != "score":
+            edits |= {"x2": values * 2, "x60": values * 60, "/100": values / 100}
+        for name, edited in edits.items():
+            yield name, column, rows.assign(**{column: edited})
+
+
+def real(seeds, sizes):
+    """Public data in its own order. Whatever blocks is listed and then accepted, as its owner would."""
+
+    def table(frame):
+        return pa.Table.from_pandas(frame, preserve_index=False)
+
+    for label, reference, runs in real_histories():
+        gate, tried, missed = Gate(table(reference), days=30), Counter(), Counter()
+        print(f"{label}: {len(runs)} runs")
+        for number, rows in enumerate(runs):
+            for name, column, broken in real_incidents(rows) if number < 12 else ():
+                verdict = gate.peek(table(broken)).verdict
+                tried[name] += 1
+                if not any(each.column == column and each.blocks for each in verdict.breaks):
+                    missed[name, column] += 1
+            verdict = gate.peek(table(rows)).verdict
+            for each in verdict.breaks:
+                print(f"  run {number} {'blocks' if each.blocks else 'warns'}: {each.summary}")
+            gate(table(rows), accept=[None] * (verdict.gate == "block"))
+        print(f"  planted {dict(tried)}\n  missed {dict(missed)}", flush=True)
+
+
+def speed(seeds, sizes):
+    """CPU time to judge one run, with 36 runs before it, 8 segment levels and 2 arms."""
+    rng = np.random.default_rng(seeds[0])
+    for width in sizes or (30, 500):
+
+        def draw(width=width):
+            columns = {f"x{number}": rng.gamma(2, 8, 2_000) for number in range(width)}
+            groups = {"zone": rng.choice(list("abcdefgh"), 2_000), "held": rng.random(2_000) < 0.1}
+            return columns | groups | {"score": rng.random(2_000)}
+
+        gate = Gate(draw(), segments=["zone"], holdout={"column": "held"})
+        for _ in range(36):
+            gate(draw())
+        summary, start = gate.summarise(draw()), time.process_time()
+        for _ in range(20):
+            gate.judge(summary)
+        print(f"{width} columns: {(time.process_time() - start) / 20 * 1000:.1f} ms")
+
+
+if __name__ == "__main__":
+    parts = {part.__name__: part for part in (business, shapes, real, speed)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("part", choices=parts)
+    parser.add_argument("--seeds", type=int, default=20)
+    parser.add_argument("--first-seed", type=int, default=1000)
+    parser.add_argument("--sizes", type=int, nargs="*")
+    options = parser.parse_args()
+    parts[options.part](range(options.first_seed, options.first_seed + options.seeds), options.sizes)
