@@ -71,11 +71,13 @@ def validate(as_json: Json = False, config: Config = None) -> None:
     from monitor.operations.validate import validate
 
     result = validate(settings_from(config))
+    for problem in result.problems:
+        to_stderr = as_json or problem.severity == "error"
+        say(f"{problem.severity.capitalize()} in [{problem.where}]: {problem.message}", err=to_stderr)
+        for statement in (problem.sql or "").splitlines():
+            say(f"    {statement}", err=to_stderr)
     emit(result, as_json, _print_validation)
-    if not result.ok:
-        if as_json:
-            _print_problems(result)
-        raise typer.Exit(result.exit_code)
+    raise typer.Exit(result.exit_code)
 
 
 def _print_proposal(proposal: "Proposal") -> None:
@@ -100,16 +102,7 @@ def _print_proposal(proposal: "Proposal") -> None:
     say("Check these guesses in the file. Then: scorewatch validate && scorewatch process")
 
 
-def _print_problems(result: "Validation") -> None:
-    for problem in result.problems:
-        is_error = problem.severity == "error"
-        say(f"{problem.severity.capitalize()} in [{problem.where}]: {problem.message}", err=is_error)
-        for statement in (problem.sql or "").splitlines():
-            say(f"    {statement}", err=is_error)
-
-
 def _print_validation(result: "Validation") -> None:
-    _print_problems(result)
     if result.ok:
         for name, model in result.models.items():
             last = f", the last being {model.last_run}" if model.last_run else ""

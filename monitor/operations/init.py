@@ -15,11 +15,13 @@ from monitor.config.settings import Settings
 from monitor.errors import InputError
 from monitor.operations import roles
 from monitor.operations.config_text import config_text
-from monitor.operations.locate import locate, origin_of
+from monitor.operations.locate import feature_table, locate, origin_of
 from monitor.operations.roles import first, named
 from monitor.results.base import Record
-from monitor.sources.columns import require_column
+from monitor.sources.columns import find_column, require_column
+from monitor.sources.datasets import describe
 from monitor.sources.glance import Glance, glance
+from monitor.sources.postgres import table_sql
 from monitor.sources.source import Source, source_of
 from monitor.sources.sql import identifier
 from monitor.words import listed
@@ -86,6 +88,9 @@ def _propose(
     reference = _look(source, origins["reference"], said)
     said += list(reference.columns)
     predictions = _look(source, origins["predictions"], said)
+    if query := _joined_with_features(source, reference, predictions, hints):
+        origins = origins | {"predictions": {"query": query}}
+        predictions = _look(source, origins["predictions"], said)
     for name in filter(None, (hints.id, hints.score, hints.run, hints.time)):
         require_column(name, predictions.columns, predictions.dataset.origin)
     actuals = _look(source, origins["actuals"], [*said, *predictions.columns]) if "actuals" in origins else None
@@ -150,6 +155,23 @@ def _look(source: Source, origin: dict[str, str], spelled: list[str]) -> Glance:
     return seen
 
 
+def _joined_with_features(source: Source, reference: Glance, scores: Glance, hints: Hints) -> str | None:
+    """Where most features are not beside the scores, but in a table with the same id and run."""
+    lacking = [name for name in reference.columns if name not in scores.columns]
+    if not scores.dataset.table or 2 * len(lacking) < len(reference.columns) or not (table := feature_table(source)):
+        return None
+    scored, features = (describe(source, dataset) for dataset in (scores.dataset, Dataset(table=table)))
+    run = hints.run or roles.guess_run(scores, reference)
+    keys = [find_column(name or "", scored) for name in (hints.id or roles.guess_id(scores, run), run)]
+    added = [f"f.{identifier(name)}" for name in features if not find_column(name, scored)]
+    if not added or not all(key in features for key in keys):
+        return None
+    using = ", ".join(identifier(key) for key in keys if key)
+    return (
+        f"SELECT s.*, {', '.join(added)} FROM {table_sql(source, scores.dataset)} s LEFT JOIN {table} f USING ({using})"
+    )
+
+
 def _parsed(section: type[T], keys: dict[str, Any], folder: Path) -> T:
     try:
         return section.model_validate(keys, context={"folder": folder})
@@ -212,7 +234,8 @@ def _with_id_and_run(
         notes.append("No column is unique within a run, so rows are numbered. Actuals from elsewhere need a real id.")
     if added:
         keys = {key: value for key, value in origin.items() if key != "table"}
-        origin = keys | {"query": f"SELECT *, {', '.join(added)} FROM {origin.get('table', 'file')}"}
+        rows = "file" if "file" in origin else table_sql(predictions.source, predictions.dataset)
+        origin = keys | {"query": f"SELECT *, {', '.join(added)} FROM {rows}"}
     return origin, id_, run
 
 

@@ -58,6 +58,12 @@ def locate(source: Source, given: dict[str, str | None]) -> dict[str, str]:
     return found
 
 
+def feature_table(source: Source) -> str | None:
+    """The one table that is named as holding features."""
+    found = [name for name in postgres.tables(source) if "feature" in name.rpartition(".")[2].lower()]
+    return found[0] if len(found) == 1 else None
+
+
 def _files(folder: Path) -> list[str]:
     """Data files here and two folders down. Those whose names differ only in their digits become one pattern."""
     series: dict[str, list[str]] = defaultdict(list)

@@ -65,7 +65,9 @@ def first(names: Iterable[str]) -> str | None:
 def guess_run(predictions: Glance, reference: Glance) -> str | None:
     dated = [name for name in predictions.of_type("date", "time") if name not in reference.columns]
     exact = predictions.of_type("date", "time", "text", "integer")
-    candidates = [*named(RUN[:4], exact), *dated, *named(RUN[4:], exact), *predictions.of_type("date")]
+    candidates = [*named(RUN[:4], exact), *dated]
+    if not named(RUN[3:4], exact):  # beside a scored_at, a `month` is only a feature
+        candidates += [*named(RUN[4:], exact), *predictions.of_type("date")]
     most = max(1, len(predictions.rows) // _LEAST_ROWS_A_RUN)
     return first(name for name in candidates if 0 < predictions.distinct(name) <= most or named(RUN[:1], [name]))
 
@@ -79,7 +81,13 @@ def guess_id(predictions: Glance, *apart: str | None) -> str | None:
     exact = [name for name in predictions.of_type("integer", "text") if name not in apart]
     whole = [name for name in predictions.of_type("number") if not np.nan_to_num(predictions.numbers(name) % 1).any()]
     candidates = [*named(ID, [*exact, *whole]), *exact[:1], *predictions.of_type("text")]
-    return first(name for name in candidates if len(np.unique(predictions.levels(name)[1][rows])) >= 0.9 * rows.sum())
+    # Less will do for a column named as an id: a challenger's rows may repeat it.
+    return first(
+        name
+        for name in candidates
+        if len(np.unique(predictions.levels(name)[1][rows]))
+        >= (0.9 if name not in named(ID[:2], exact) else 0.3) * rows.sum()
+    )
 
 
 def is_probability(values: NDArray[np.float64]) -> bool:

@@ -127,6 +127,12 @@ class _Checker:
                     raise InputError(
                         f"The run {runs[-1].key!r} has no time, so events cannot be matched to it. Set `time`."
                     )
+                elif runs[-1].time is None:
+                    self.result.warn(
+                        f"{where}.predictions",
+                        f"Keys like {runs[-1].key!r} are not times, so runs are dated by when they are first seen. "
+                        "If a column says when they were scored, set `time`.",
+                    )
         if scored:
             self._check_values(where, model, scored)
 

@@ -1,7 +1,7 @@
 """From the types that a source has to the four that the monitor reads. Every source goes through here."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -59,7 +59,7 @@ def select(described: Mapping[str, ColumnInfo], wanted: Wanted, where: Where, or
     names = [column for column, _ in real.values()]
     if where:
         names.append(require_column(where.column, described, origin))
-        where = type(where)(**vars(where) | {"column": names[-1]})
+        where = replace(where, column=names[-1])
     return Selection(real, where, {name: described[name] for name in names}, origin)
 
 

@@ -1,6 +1,7 @@
 """The terms in which columns are described, asked for and delivered."""
 
 import re
+import unicodedata
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -83,7 +84,7 @@ def require_column(name: str, known: Collection[str], origin: str) -> str:
 
 
 def fold(name: str) -> str:
-    return re.sub(r"[\s_]+", "_", name.strip().casefold())
+    return re.sub(r"[\s_]+", "_", unicodedata.normalize("NFC", name).strip().casefold())
 
 
 def require_distinct(names: list[str], origin: str) -> None:

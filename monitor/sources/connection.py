@@ -3,9 +3,9 @@
 import re
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import Future, wait
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from functools import cache
 from typing import Any, TypeVar
 from urllib.parse import unquote
@@ -29,7 +29,8 @@ _BATCH_BYTES = 8 * 2**20
 # SQLSTATE classes that blame the request: unsupported, cardinality, data, a write, schema, syntax or access, limits.
 _OUR_FAULT = ("0A", "21", "22", "25006", "3F", "42", "54", "P0")
 _BAD_LOGIN = re.compile(r"authentication failed|no password supplied|(database|role) \S+ does not exist")
-_BAD_VALUE = re.compile(r"division by zero|invalid input|out of range|more than one row returned")
+# An error in mid-stream comes without its SQLSTATE.
+_BAD_VALUE = re.compile(r"division by zero|invalid input|out of range|more than one row returned|read-only transaction")
 
 _idle: list[tuple[str, float, adbc.AdbcConnection]] = []
 _idle_lock = threading.Lock()
@@ -47,7 +48,7 @@ class Transaction:
         self.source = source
         self.origin = origin  # how messages name what is being read
         self.pending: Future[Any] | None = None
-        self.streaming = False
+        self.unread: Generator[pa.RecordBatch] | None = None
 
     def execute(self, sql: str) -> None:
         def run() -> None:
@@ -76,20 +77,34 @@ class Transaction:
     def stream(self, sql: str) -> Iterator[pa.RecordBatch]:
         """Through COPY. The next batch is fetched while the caller works on this one."""
 
-        def batches() -> Iterator[pa.RecordBatch]:
+        def batches() -> Generator[pa.RecordBatch]:
             with (
                 self._statement(sql, batch_size_hint_bytes=str(_BATCH_BYTES)) as statement,
                 _reader(statement) as reader,
             ):
                 yield from reader
 
-        results = batches()
-        self.streaming = True
+        self.unread = results = batches()
         coming = self._start(lambda: next(results, None))
         while (batch := self._finish(coming)) is not None:
             coming = self._start(lambda: next(results, None))
             yield batch
-        self.streaming = False
+        self.unread = None
+
+    @property
+    def is_in_mid_answer(self) -> bool:
+        return bool(self.unread or (self.pending and not self.pending.done()))
+
+    def discard(self) -> None:
+        """Closes the connection as soon as the call in progress returns, without waiting long for that."""
+
+        def close() -> None:
+            wait([self.pending] if self.pending else [])
+            if self.unread:
+                self.unread.close()
+            self.connection.close()
+
+        wait([_in_thread(close)], _GRACE_SECONDS)
 
     def _statement(self, sql: str, **options: str) -> adbc.AdbcStatement:
         statement = adbc.AdbcStatement(self.connection)
@@ -113,7 +128,8 @@ def transaction(source: Source, origin: str, snapshot: str | None = None, **sett
         if snapshot:
             begun.execute(f"SET TRANSACTION SNAPSHOT {literal(snapshot)}")
         milliseconds = min(max(1, int(source.timeout.total_seconds() * 1000)), 2**31 - 1)
-        begun.configure(statement_timeout=milliseconds, **settings)
+        # Compiling a plan takes longer than a lookup, and gains nothing for a copy.
+        begun.configure(statement_timeout=milliseconds, jit="off", **settings)
         yield begun
     finally:
         _end(begun)
@@ -129,9 +145,10 @@ def _begin(source: Source, origin: str, isolation: str) -> Transaction:
             begun.execute(statement)
             return begun
         except SourceError:
-            if begun.pending and not begun.pending.done():
+            has_hung = begun.is_in_mid_answer
+            begun.discard()  # or else the server has restarted since
+            if has_hung:
                 raise
-            connection.close()  # the server has restarted since
     connection = _result(_in_thread(lambda: adbc.AdbcConnection(_database(url))), source, origin)
     begun = Transaction(connection, source, origin)
     begun.execute(statement)
@@ -139,16 +156,13 @@ def _begin(source: Source, origin: str, isolation: str) -> Transaction:
 
 
 def _end(ending: Transaction) -> None:
-    if ending.streaming or (ending.pending and not ending.pending.done()):
-        # In mid-answer the connection is of no further use. It closes when the last reference to it goes.
-        if ending.pending:
-            with suppress(adbc.Error):
-                _in_thread(ending.connection.cancel)
-            wait([ending.pending], _GRACE_SECONDS)
-        return
     try:
+        if ending.is_in_mid_answer:
+            ending.discard()
+            return
         ending.execute("ROLLBACK")
     except ScorewatchError:
+        ending.discard()
         return
     with _idle_lock:
         _idle.append((ending.source.url or "", time.monotonic(), ending.connection))
@@ -232,6 +246,8 @@ def _explained(error: Exception, source: Source, origin: str) -> ScorewatchError
         refusal = QueryError(f"Postgres cannot read {origin}: {said}. {advice}".strip())
         refusal.sqlstate = sqlstate
         return refusal
+    if "ERROR:" in str(error):
+        return SourceError(f"Postgres failed to deliver {origin}: {said}. If it happens again, see the server's log.")
     if _BAD_LOGIN.search(said):
         return SourceError(f"Postgres refused the connection: {said}. Check `url` under [source].")
     return SourceError(

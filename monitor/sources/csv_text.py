@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import reduce
-from itertools import islice
+from itertools import chain, islice, pairwise
 from pathlib import Path
 
 import pyarrow as pa
@@ -17,6 +17,7 @@ import pyarrow.csv
 from monitor.config.datasets import Dataset
 from monitor.errors import InputError
 from monitor.sources.columns import require_distinct
+from monitor.sources.numbers import present
 from monitor.sources.values import constant
 from monitor.stats.arrays import texts
 
@@ -24,6 +25,7 @@ MAX_COLUMNS = 10_000
 _DELIMITERS = ("\t", ";", "|", ",")  # on a tie the first wins: commas also stand in numbers and titles
 _HEAD_LINES = 200
 _BLOCK_BYTES = 4 * 2**20  # also the longest line
+_TOTAL = re.compile(r"(grand )?totals?:?|sum:?", re.IGNORECASE)
 _NUMBER = re.compile(r"[-+]?[\d.,]*\d")
 
 
@@ -57,6 +59,7 @@ def layout_of(path: Path, dataset: Dataset) -> Layout:
         map(str, range(len(layout.names)))
     ):
         raise InputError(f"File {path.name} starts with numbers. Add a header that names the columns.")
+    _require_one_header(path, [row for row in rows if row[0] > line])
     require_distinct(layout.names, f"file {path.name}")
     return layout
 
@@ -92,7 +95,9 @@ def text_batches(path: Path, dataset: Dataset, layout: Layout) -> Iterator[pa.Re
                 strings_can_be_null=True,
             ),
         ) as reader:
-            yield from map(_data_rows, reader)
+            for batch, following in pairwise(chain(filter(len, map(_data_rows, reader)), [None])):
+                assert batch is not None
+                yield batch[:-1] if following is None and _ends_in_totals(batch) else batch
     except (pa.ArrowInvalid, UnicodeError) as error:
         if ragged:
             row = ragged[0]
@@ -107,14 +112,45 @@ def text_batches(path: Path, dataset: Dataset, layout: Layout) -> Iterator[pa.Re
 
 
 def _data_rows(batch: pa.RecordBatch) -> pa.RecordBatch:
-    """Drops blank rows, and the header where files were joined end to end."""
-    first = pc.utf8_trim_whitespace(batch.column(0)).fill_null(constant(""))
+    """Drops rows that are blank or ruled with dashes, and the header where files were joined end to end."""
+    first = _trimmed(batch.column(0))
     if not pc.any(pc.is_in(first, value_set=texts(["", batch.schema.names[0]]))).as_py():
         return batch
-    cells = [pc.utf8_trim_whitespace(column).fill_null(constant("")) for column in batch.columns]
+    cells = list(map(_trimmed, batch.columns))
     blank = reduce(pc.and_, (pc.equal(column, constant("")) for column in cells))
     header = reduce(pc.and_, map(pc.equal, cells, texts(batch.schema.names)))
     return batch.filter(pc.invert(pc.or_(blank, header)))
+
+
+def _trimmed(cells: pa.Array) -> pa.Array:
+    return pc.ascii_trim(cells, " \t-").fill_null(constant(""))
+
+
+def _ends_in_totals(batch: pa.RecordBatch) -> bool:
+    """Whether the last row starts with a word like "Total" that stands nowhere else in its column."""
+    column = next(column for column in batch.columns if column[-1].is_valid)
+    return bool(_TOTAL.fullmatch(column[-1].as_py().strip())) and pc.equal(column, column[-1]).true_count == 1
+
+
+def _require_one_header(path: Path, below: list[tuple[int, list[str]]]) -> None:
+    if len(below) < 3:
+        return
+    (line, first), *rest = below
+    numeric = [
+        cell.strip()
+        for cell, *column in zip(first, *(cells for _, cells in rest), strict=False)
+        if any(column) and all(_NUMBER.fullmatch(value.strip()) for value in column if value)
+    ]
+    words = [
+        cell
+        for cell in present(texts(numeric)).drop_null().to_pylist()
+        if not re.search(r"\d|^-?inf$", cell, re.IGNORECASE)
+    ]
+    if len(words) > 1 and not any(map(_NUMBER.fullmatch, numeric)):
+        raise InputError(
+            f"Line {line} of file {path.name} has {words[0]!r} and {words[1]!r} above numbers, like a row of units "
+            "or a second header. Keep one header row."
+        )
 
 
 def _head(path: Path, dataset: Dataset) -> list[str]:
@@ -139,7 +175,7 @@ def _undecodable(path: Path, dataset: Dataset) -> InputError:
 
 def _rows(head: list[str], delimiter: str) -> list[tuple[int, list[str]]]:
     """The rows that hold anything, each with the number of its last line."""
-    reader = csv.reader((line[: csv.field_size_limit()] if delimiter not in line else line for line in head), delimiter=delimiter, skipinitialspace=delimiter != " ")  # fmt: skip
+    reader = csv.reader(head, delimiter=delimiter, skipinitialspace=delimiter != " ")
     rows = []
     try:
         for cells in reader:

@@ -16,10 +16,10 @@ from monitor.config.datasets import Dataset
 from monitor.config.model import Model
 from monitor.errors import InputError, suggest
 from monitor.sources.casts import Selection, select
-from monitor.sources.columns import ROWS_TO_SPLIT, As, Batch, ColumnInfo, Equals, Wanted, Where, find_column, info_of
+from monitor.sources.columns import ROWS_TO_SPLIT, As, Batch, ColumnInfo, Equals, Wanted, Where, find_column
 from monitor.sources.file_queries import run_query, sorted_by
 from monitor.sources.run_refs import RunRef, earlier, earliest_times, require_few
-from monitor.sources.sheets import Sheet, Stamp, forget_removed_files, kept, open_sheet
+from monitor.sources.sheets import Sheet, Stamp, forget_removed_files, kept, open_sheet, unchanged
 from monitor.sources.source import Source
 from monitor.sources.sql import reads_clock, strings_in
 from monitor.sources.times import TimeSpelling
@@ -41,6 +41,10 @@ class FilePart:
     parts: int = 1
 
     def batches(self) -> Iterator[Batch]:
+        with unchanged(self.stamps):
+            yield from self._read()
+
+    def _read(self) -> Iterator[Batch]:
         sheets = _sheets(self.source, self.dataset, self.stamps)
         times = TimeSpelling(self.source.timezone, self.dataset.time_format)
         where = self.selection.where
@@ -49,8 +53,6 @@ class FilePart:
         groups = [(sheet, group) for sheet in sheets for group in _groups(sheet, where)]
         for sheet, group in groups[self.place :: self.parts]:
             yield from _batches(sheet, [group], self.selection, times)
-        for stamp in self.stamps:
-            stamp.require_unchanged()
 
 
 def describe(source: Source, dataset: Dataset) -> dict[str, ColumnInfo]:
@@ -159,11 +161,11 @@ def _sheets(source: Source, dataset: Dataset, stamps: list[Stamp]) -> list[Sheet
 def _columns(sheets: Sequence[Sheet]) -> dict[str, ColumnInfo]:
     """Where files disagree on a type, the wider one. Each file's values are still read by its own."""
     columns: dict[str, ColumnInfo] = {}
-    for types in dict.fromkeys(tuple(sheet.types.items()) for sheet in sheets):
+    for types in dict.fromkeys(tuple(sheet.columns.items()) for sheet in sheets):
         before = dict(columns)
-        for name, kind in types:
+        for name, info in types:
             name = find_column(name, before) or name
-            columns[name] = _wider(columns.get(name), info_of(kind))
+            columns[name] = _wider(columns.get(name), info)
     return columns
 
 

@@ -23,6 +23,7 @@ from monitor.stats.arrays import texts
 
 _TRUE = ["true", "True", "TRUE"]
 _FALSE = ["false", "False", "FALSE"]
+_NUMBERS_A_STRAY = 40  # "about 12" among this many different numbers is a slip, and not a level
 _MARKS: tuple[Mark, Mark] = (".", ",")
 
 
@@ -34,6 +35,8 @@ class Evidence:
     words: bool = False  # some cells say "NA" or the like
     fractional: bool = False  # some numbers are not written as integers
     code: bool = False  # some integers have a leading zero, or too many digits for a number
+    numbers: int = 0  # distinct ones, batch by batch
+    strays: int = 0  # the same for what is no number
     marks: set[Mark] = field(default_factory=set)  # decimal marks that some value must have
     clock: bool = False
     zoned: bool = False
@@ -43,7 +46,7 @@ class Evidence:
     def add(self, text: pa.Array, times: TimeSpelling) -> None:
         if "text" in self.kinds or len(self.kinds) > 1 or text.null_count == len(text):
             return
-        if self.marks == {"."} and try_cast(text, pa.float64()) is not None:
+        if self.kinds == {"number"} and self._adds_nothing(text):
             return
         values = present(distinct := pc.unique(text).drop_null()).drop_null()
         self.words |= len(values) < len(distinct) and pc.any(pc.match_substring_regex(distinct, r"\S")).as_py()
@@ -56,15 +59,29 @@ class Evidence:
         else:
             self.kinds.add("time" if self._add_times(values, times) else "text")
 
+    def _adds_nothing(self, text: pa.Array) -> bool:
+        """The quick way through a large file: plain numbers, like those before them."""
+        if self.marks == {"."}:
+            return try_cast(text, pa.float64()) is not None
+        integers = try_cast(text, pa.int64())
+        return integers is not None and integers.cast(pa.string()).equals(text)
+
     def _add_numbers(self, values: pa.Array) -> bool:
-        if not any(_all(pc.match_substring_regex(bare(values[:1]), pattern(mark))) for mark in _MARKS):
-            return False
+        """False if there are too many strays for a column of numbers."""
+        if not pc.any(
+            pc.match_substring_regex(values[:_NUMBERS_A_STRAY], r"^\PL*\d\PL*$|\d[eE][-+]?\d|^-?[iI]nf")
+        ).as_py():
+            return self.kinds == {"number"} and self._bears(len(values))
         digits = bare(values)
         point, comma = (pc.match_substring_regex(digits, pattern(mark)) for mark in _MARKS)
-        self.marks |= {mark for mark, other in zip(_MARKS, (comma, point), strict=True) if not _all(other)}
-        if not _all(pc.or_(point, comma)):
-            self.marks = set() if len(self.marks) > 1 else self.marks
+        numeric = pc.or_(point, comma)
+        self.numbers += numeric.true_count
+        if not self._bears(numeric.false_count):
             return False
+        self.marks |= {
+            mark for mark, other in zip(_MARKS, (comma, point), strict=True) if other.true_count < numeric.true_count
+        }
+        digits = digits.filter(numeric)
         marked = digits.filter(pc.match_substring_regex(digits, "[.,]"))
         self.doubtful = self.doubtful or (marked[0].as_py() if len(marked) else None)
         whole = _all(pc.match_substring_regex(digits, r"^[-+]?\d+$"))
@@ -72,6 +89,10 @@ class Evidence:
         self.code |= pc.any(pc.match_substring_regex(digits, r"^0\d+$")).as_py()
         self.code |= whole and try_cast(pc.ascii_ltrim(digits, "+"), pa.int64()) is None
         return True
+
+    def _bears(self, strays: int) -> bool:
+        self.strays += strays
+        return self.strays * _NUMBERS_A_STRAY <= self.numbers
 
     def _add_times(self, values: pa.Array, times: TimeSpelling) -> bool:
         if not times.format and _all(pc.match_substring_regex(values, r"^\d{4}-\d\d-\d\d")):
@@ -103,6 +124,7 @@ class Reading:
     decimal: Mark
     times: TimeSpelling
     doubt: str | None = None  # why it cannot be read until the user says how
+    mostly_numbers: bool = False  # left as text, so that the cast can report the strays
 
     def apply(self, text: pa.Array, column: str, origin: str) -> pa.Array:
         if self.doubt:
@@ -147,6 +169,8 @@ def _reading(
                 f"{seen.doubtful!r} could have three decimals or be in the thousands. "
                 'Set decimal = "." or decimal = "," for this dataset (--decimal on the command line).'
             )
+        if seen.strays:
+            return Reading(pa.string(), mark or ".", times, doubt, mostly_numbers=True)
         return Reading(pa.float64() if seen.fractional else pa.int64(), mark or ".", times, doubt)
     if seen.kinds == {"time"} and len(seen.orders) < 2:
         times = TimeSpelling(times.timezone, times.format, next(iter(seen.orders), day_first))

@@ -12,28 +12,15 @@ Mark = Literal[".", ","]
 
 # These mean "no value" among numbers, dates and booleans. Among text they are ordinary levels.
 _NO_VALUE = (
-    "",
-    "NA",
-    "N/A",
-    "#N/A",
-    "<NA>",
-    "NaN",
-    "NaT",
-    "NULL",
-    "None",
-    r"\N",
-    "-",
-    "\N{EN DASH}",
-    "\N{EM DASH}",
-    "?",
-    ".",
-)
+    "", "NA", "N/A", "<NA>", "NaN", "NaT", "NULL", "None", r"\N", "-", "\N{EN DASH}", "\N{EM DASH}", "?", ".",
+    "#N/A", "#DIV/0!", "#VALUE!", "#NUM!", "#REF!", "#NAME?", "#NULL!",
+)  # fmt: skip
 _NO_VALUE_SPELLINGS = sorted({spell(word) for word in _NO_VALUE for spell in (str, str.lower, str.upper, str.title)})
-_GAP = r"[ '\x{2019}\x{a0}\x{202f}\x{2009}]"
+_GAP = r"[ '\x{2019}]"
 _ORNAMENTS = (
     (r"\x{2212}", "-"),
     (rf"^([-+(]?)\p{{Sc}}{_GAP}?|{_GAP}?[\p{{Sc}}%]$", r"\1"),
-    (r"^\((.+)\)$", r"-\1"),
+    (r"^\((.+)\)$|^(.+)-$", r"-\1\2"),
     (rf"{_GAP}(\d\d\d)", r"\1"),
 )
 
@@ -53,7 +40,8 @@ def present(text: pa.Array) -> pa.Array:
 
 def bare(text: pa.Array) -> pa.Array:
     """Without currency and percent signs or gaps between thousands, and with an ordinary minus."""
-    if pc.any(pc.match_substring_regex(text, r"[^-+.,\w]")).as_py():
+    if pc.any(pc.match_substring_regex(text, r"[^-+.,\w]|-$")).as_py():
+        text = pc.utf8_normalize(text, "NFKC")  # no-break spaces and wide digits become ordinary ones
         for ornament, replacement in _ORNAMENTS:
             text = pc.replace_substring_regex(text, ornament, replacement)
     return text

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from monitor.sources.connection import Transaction
-from monitor.sources.sql import identifier, literal, reads_clock
+from monitor.sources.sql import literal, reads_clock
 
 
 @dataclass(frozen=True)
@@ -21,9 +21,17 @@ class Plan:
         return {step["Node Type"] for step in self.steps}
 
     @property
-    def tables(self) -> list[str]:
-        scans = [step for step in self.steps if "Relation Name" in step]
-        return sorted({f"{identifier(step['Schema'])}.{identifier(step['Relation Name'])}" for step in scans})
+    def tables(self) -> list[tuple[str, str]]:
+        return sorted({(step["Schema"], step["Relation Name"]) for step in self.steps if "Relation Name" in step})
+
+    @property
+    def table_ids(self) -> str:
+        """A query for their OIDs. A cast to regclass would need rights on the schemas behind a view."""
+        names = ", ".join(f"({literal(schema)}, {literal(name)})" for schema, name in self.tables) or "('', '')"
+        return (
+            "SELECT c.oid FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace"
+            f" WHERE (nspname, relname) IN ({names})"
+        )
 
     @property
     def settled(self) -> bool:

@@ -43,7 +43,7 @@ _NATIVES: dict[ColumnType, str] = {
 }
 _TYPE_OF = {native: kind for kind, natives in _NATIVES.items() for native in natives.split()}
 # Lookups of a few rows must go by the index even where the planner expects a scan to meet them soon.
-BY_INDEX: dict[str, Any] = {"enable_seqscan": "off", "enable_bitmapscan": "off", "jit": "off", "max_parallel_workers_per_gather": 0}  # fmt: skip
+BY_INDEX: dict[str, Any] = {"enable_seqscan": "off", "enable_bitmapscan": "off", "max_parallel_workers_per_gather": 0}
 # A part that queued behind a TRUNCATE, which itself waits for the exporting transaction, would hold up both.
 _PART_LOCK_TIMEOUT = "10s"
 
@@ -78,7 +78,7 @@ class Read:
         settings: dict[str, Any] = {}
         if self.snapshot:
             settings = {"lock_timeout": _PART_LOCK_TIMEOUT, "max_parallel_workers_per_gather": 0}
-        with transaction(self.source, self.selection.origin, self.snapshot, jit="off", **settings) as tx:
+        with transaction(self.source, self.selection.origin, self.snapshot, **settings) as tx:
             yield from self.batches_in(tx)
 
     def batches_in(self, tx: Transaction) -> Iterator[Batch]:
@@ -94,7 +94,7 @@ def describe(source: Source, dataset: Dataset) -> dict[str, ColumnInfo]:
 
 
 def read(source: Source, dataset: Dataset, wanted: Wanted, where: Where) -> Iterator[Batch]:
-    with transaction(source, dataset.origin, jit="off") as tx:
+    with transaction(source, dataset.origin) as tx:
         relation = relation_of(tx, dataset)
         selection = select(relation.columns, wanted, where, dataset.origin)
         sql = _select(relation, selection, condition(tx, relation, selection.where))
@@ -119,6 +119,11 @@ def tables(source: Source) -> list[str]:
     """The tables and views that this role may read, as they are written in a query."""
     with transaction(source, "the list of tables") as tx:
         return _readable(tx)
+
+
+def table_sql(source: Source, dataset: Dataset) -> str:
+    with transaction(source, dataset.origin) as tx:
+        return relation_of(tx, dataset).sql
 
 
 def relation_of(tx: Transaction, dataset: Dataset) -> Relation:
@@ -163,6 +168,7 @@ def _constant(tx: Transaction, relation: Relation, where: Equals) -> str | None:
                 raise
             tx.execute("ROLLBACK TO key")
             return None
+        tx.execute("RELEASE key")
     return literal(where.key)
 
 
@@ -213,10 +219,8 @@ def _pages(tx: Transaction, relation: Relation, where: Where) -> tuple[int, int]
         )
         return min(first, last), max(first, last)
     table = f"{literal(relation.sql)}::regclass"
-    [(pages,)] = tx.rows(
-        f"SELECT coalesce((SELECT max(pg_relation_size(relid)) FROM pg_partition_tree({table})), pg_relation_size({table}))"
-        " / current_setting('block_size')::int"
-    )
+    largest = f"(SELECT max(pg_relation_size(relid)) FROM pg_partition_tree({table}))"
+    [(pages,)] = tx.rows(f"SELECT coalesce({largest}, pg_relation_size({table})) / current_setting('block_size')::int")
     return 0, pages
 
 

@@ -20,22 +20,23 @@ from monitor.stats.arrays import whole
 
 _PROBED_ROWS = 4  # at each end of a run
 _EXACT_BYTES = 2**20
+_COUNTERS = (
+    "pg_relation_filenode", "pg_relation_size",
+    "pg_stat_get_tuples_inserted", "pg_stat_get_tuples_updated", "pg_stat_get_tuples_deleted",
+)  # fmt: skip
 
 
 def change_token(source: Source, dataset: Dataset) -> str | None:
-    with transaction(source, dataset.origin, jit="off") as tx:
+    with transaction(source, dataset.origin) as tx:
         relation = relation_of(tx, dataset)
         plan = plan_of(tx, f"SELECT * FROM {relation.sql} s")
         if not plan.tables or not plan.settled:
             return None
-        # By name and not by regclass, which would need rights on the schemas behind a view.
-        names = ", ".join(f"({literal(step['Schema'])}, {literal(step['Relation Name'])})" for step in plan.steps if "Schema" in step and "Relation Name" in step)  # fmt: skip
         [(size, counters, counted)] = tx.rows(
-            "SELECT sum(pg_relation_size(c.oid))::bigint, string_agg(concat_ws(' ', pg_relation_filenode(c.oid),"
-            " pg_relation_size(c.oid), pg_stat_get_tuples_inserted(c.oid), pg_stat_get_tuples_updated(c.oid),"
-            " pg_stat_get_tuples_deleted(c.oid), pg_stat_get_live_tuples(c.oid), pg_postmaster_start_time()), ',' ORDER BY c.oid),"
-            " current_setting('track_counts')::bool AND NOT pg_is_in_recovery()"
-            f" FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace WHERE (nspname, relname) IN ({names})"
+            "SELECT sum(pg_relation_size(oid))::bigint,"
+            f" string_agg(concat_ws(' ', {', '.join(f'{counter}(oid)' for counter in _COUNTERS)}), ',' ORDER BY oid)"
+            " || extract(epoch FROM pg_postmaster_start_time()),"  # a crash resets the counters
+            f" current_setting('track_counts')::bool AND NOT pg_is_in_recovery() FROM ({plan.table_ids}) beneath"
         )
         # The counters lag by seconds while the writer stays connected. Runs have their marks to make up for that.
         if size <= _EXACT_BYTES and not isinstance(dataset, Predictions):
@@ -56,12 +57,13 @@ def index_statements(source: Source, dataset: Dataset, column: str) -> list[str]
     with transaction(source, dataset.origin) as tx:
         relation = relation_of(tx, dataset)
         column = require_column(column, relation.columns, dataset.origin)
-        tables = [relation.sql] if relation.stored else plan_of(tx, f"SELECT * FROM {relation.sql} s").tables
+        plan = plan_of(tx, f"SELECT * FROM {relation.sql} s")
+        tables = f"{literal(relation.sql)}::regclass" if relation.stored else plan.table_ids
         found = tx.rows(
             "SELECT DISTINCT format('CREATE INDEX %sON %s (%I);', CASE WHEN relkind <> 'p' THEN 'CONCURRENTLY ' END,"
-            " c.oid::regclass, attname) FROM pg_attribute JOIN pg_class c ON c.oid = coalesce(pg_partition_root(attrelid), attrelid)"
-            f" WHERE attname = {literal(column)} AND relkind <> 'f'"
-            f" AND attrelid = ANY(ARRAY[{', '.join(map(literal, tables))}]::regclass[])"
+            " c.oid::regclass, attname) FROM pg_attribute"
+            " JOIN pg_class c ON c.oid = coalesce(pg_partition_root(attrelid), attrelid)"
+            f" WHERE attname = {literal(column)} AND relkind <> 'f' AND attrelid IN ({tables})"
         )
     return sorted(statement for (statement,) in found)
 
@@ -75,8 +77,7 @@ def survey(source: Source, model: Model, known: Mapping[str, RunRef], key: str |
         rows = "true" if key is None else condition(tx, relation, Equals(run, key))
         marked = [find_column(name, relation.columns) for name in (model.id, *model.score_columns, dataset.time or run)]
         row = f"ROW({', '.join(f's.{identifier(name)}' for name in marked if name)})"
-        indexed = has_index(tx, relation, run)
-        if indexed:
+        if has_index(tx, relation, run):
             marks = _marks_by_index(relation, run, row, rows, key is None)
         else:
             tx.configure(enable_seqscan="on", enable_bitmapscan="on")

@@ -1,30 +1,33 @@
 """Finding a model's scoring runs without reading them."""
 
 import re
+from collections import defaultdict
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
-from operator import itemgetter
+from itertools import repeat
 
-from monitor.config.datasets import Dataset, Predictions, RunLog
+import pyarrow as pa
+
+from monitor.config.datasets import Predictions, RunLog
 from monitor.config.model import Model
+from monitor.errors import InputError
 from monitor.sources import files, probes
-from monitor.sources.datasets import As, Equals, describe, read
+from monitor.sources.datasets import Equals, Wanted, describe, read
 from monitor.sources.run_refs import RunRef, earliest_times, require_few
 from monitor.sources.source import Source
 from monitor.sources.times import AmbiguousDateError, TimeSpelling, in_utc, parse_time, parse_time_or_period
-from monitor.sources.values import canonical_levels, constant, level_of
+from monitor.sources.values import level_of
 
 __all__ = ["RunRef", "find_run", "list_runs"]
+
+_TIME_WITHIN = re.compile(r"(?<!\d)20\d\d-\d\d-\d\d(?!\d)(T[\d:.]+(Z|[-+]\d\d:\d\d)?)?")
 
 
 def list_runs(source: Source, model: Model, known: Mapping[str, RunRef]) -> list[RunRef]:
     """Oldest first. A run in `known` keeps its time while its mark holds, which spares reading it."""
-    if model.runs:
-        runs = _logged(source, model, model.runs, known)
-    else:
-        runs = _scored(source, model, known)
+    runs = _logged(source, model, model.runs, known) if model.runs else _scored(source, model, known)
     return sorted(runs, key=lambda run: (run.time or datetime.max.replace(tzinfo=UTC), _natural(run.key)))
 
 
@@ -32,7 +35,7 @@ def find_run(source: Source, model: Model, key: str) -> RunRef | None:
     """The run as `list_runs` gives it, even if the log lacks it. `key` may be another spelling of its value."""
     for spelling in _spellings(source, model, key):
         if found := _scored(source, model, {}, spelling):
-            logged = _logged(source, model, model.runs, {}, found[0]) if model.runs else []
+            logged = _logged(source, model, model.runs, {found[0].key: found[0]}, found[0].key) if model.runs else []
             return (logged or found)[0]
     return None
 
@@ -44,49 +47,39 @@ def _scored(source: Source, model: Model, known: Mapping[str, RunRef], key: str 
     else:
         runs = probes.survey(source, model, known, key)
     require_few(len(runs), dataset)
-    if all(run.time for run in runs):
-        return runs
-    zone = _zone_of_keys(source, dataset)
-    return [replace(run, time=run.time or _time_of_key(run.key, dataset, zone)) for run in runs]
+    return _dated_by_key(source, dataset, runs)
 
 
 def _logged(
-    source: Source, model: Model, log: RunLog, known: Mapping[str, RunRef], only: RunRef | None = None
+    source: Source, model: Model, log: RunLog, known: Mapping[str, RunRef], key: str | None = None
 ) -> list[RunRef]:
-    """A logged run's mark is its latest entry, and the predictions' own mark where that is cheap to take."""
-    wanted: dict[str, tuple[str, As]] = {
-        "key": (log.run, "level"),
-        "time": (log.time or log.run, "time" if log.time else "level"),
-    }
-    batches = list(read(source, log, wanted, Equals(log.run, only.key) if only else None))
-    times = earliest_times(batches, log)
-    entries = {
-        key: entry
-        for batch in batches
-        for entry, key in sorted(
-            zip(
-                canonical_levels(batch.data["time"]).fill_null(constant("")).to_pylist(),
-                batch.data["key"].to_pylist(),
-                strict=True,
-            ),
-            key=itemgetter(0),
-        )
-    }
-    dataset = model.predictions
-    scored: dict[str, RunRef] = {}
-    if dataset.file or (dataset.time and not log.time) or probes.is_indexed(source, dataset, dataset.run):
-        # The log's times make the predictions' needless.
-        probed = (
-            model.model_copy(update={"predictions": dataset.model_copy(update={"time": None})}) if log.time else model
-        )
-        earlier = {key: replace(run, mark=run.mark.partition("@")[0]) for key, run in known.items()}
-        scored = {run.key: run for run in ([only] if only else _scored(source, probed, earlier))}
-    zone = source.timezone if log.time else _zone_of_keys(source, log)
-    runs = []
-    for key, logged_at in times.items():
-        run = scored.get(key) or RunRef(key, _time_of_key(key, log, zone), "")
-        runs.append(RunRef(key, logged_at if log.time and logged_at else run.time, f"{run.mark}@{entries[key]}"))
-    return runs
+    """The marks come from the log alone: rows that change before it says so may be half written."""
+    wanted: Wanted = {"key": (log.run, "level")} | ({"time": (log.time, "time")} if log.time else {})
+    batches = list(read(source, log, wanted, None if key is None else Equals(log.run, key)))
+    entries: dict[str, list[str]] = defaultdict(list)
+    for batch in batches:
+        stamps = batch.data["time"].cast(pa.int64()).to_pylist() if log.time else repeat(None)
+        for name, stamp in zip(batch.data["key"].to_pylist(), stamps, strict=False):
+            entries[name].append(str(stamp))
+        require_few(len(entries), log)
+    names = [name for name in entries if name]
+    if log.time:
+        times = earliest_times(batches, log)
+    elif model.predictions.time:
+        new = [name for name in names if name not in known]
+        scored = _scored(source, model, {}, new[0] if len(new) == 1 else None) if new else []
+        times = {run.key: run.time for run in (*scored, *known.values())}
+    else:
+        times = {}
+    runs = [RunRef(name, times.get(name), f"{len(entries[name])}:{max(entries[name])}") for name in names]
+    return _dated_by_key(source, log, runs)
+
+
+def _dated_by_key(source: Source, dataset: Predictions | RunLog, runs: list[RunRef]) -> list[RunRef]:
+    if all(run.time for run in runs):
+        return runs
+    spelling = TimeSpelling(_zone_of_keys(source, dataset), dataset.time_format)
+    return [replace(run, time=run.time or _time_of_key(run.key, spelling)) for run in runs]
 
 
 def _zone_of_keys(source: Source, dataset: Predictions | RunLog) -> str:
@@ -97,12 +90,14 @@ def _zone_of_keys(source: Source, dataset: Predictions | RunLog) -> str:
     return "UTC" if native == "timestamptz" or "tz=" in native else source.timezone
 
 
-def _time_of_key(key: str, dataset: Dataset, zone: str) -> datetime | None:
-    spelling = TimeSpelling(zone, dataset.time_format)
-    with suppress(AmbiguousDateError):
-        if moment := parse_time_or_period(key, spelling):
-            return in_utc(moment, zone)
-    return None
+def _time_of_key(key: str, spelling: TimeSpelling) -> datetime | None:
+    """Also from within a key like Airflow's scheduled__2026-03-01T06:00:00+00:00."""
+    within = _TIME_WITHIN.search(key)
+    try:
+        moment = parse_time_or_period(key, spelling) or (within and parse_time_or_period(within[0], spelling))
+    except AmbiguousDateError as error:
+        raise InputError(f"The run {error}") from None
+    return in_utc(moment, spelling.timezone) if moment else None
 
 
 def _spellings(source: Source, model: Model, key: str) -> list[str]:

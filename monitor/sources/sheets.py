@@ -16,7 +16,7 @@ import pyarrow.parquet as pq
 
 from monitor.config.datasets import Dataset
 from monitor.errors import InputError, SourceError
-from monitor.sources.columns import find_column, require_distinct
+from monitor.sources.columns import find_column, info_of, require_distinct
 from monitor.sources.csv_text import layout_of, text_batches
 from monitor.sources.inference import Evidence, Reading, decide
 from monitor.sources.numbers import Mark
@@ -40,9 +40,22 @@ class Stamp:
         status = path.stat()
         return cls(path, status.st_size, status.st_mtime_ns)
 
-    def require_unchanged(self) -> None:
-        if not self.path.exists() or Stamp.of(self.path) != self:
-            raise SourceError(f"File {self.path.name} changed while it was read. Try again when it is complete.")
+    @property
+    def holds(self) -> bool:
+        return self.path.exists() and Stamp.of(self.path) == self
+
+
+@contextmanager
+def unchanged(stamps: Sequence[Stamp]) -> Iterator[None]:
+    """Whatever came of reading a file while it was being written, rows or an error, is void."""
+    try:
+        yield
+    except InputError:
+        if all(stamp.holds for stamp in stamps):
+            raise
+    for stamp in stamps:
+        if not stamp.holds:
+            raise SourceError(f"File {stamp.path.name} changed while it was read. Try again when it is complete.")
 
 
 @dataclass
@@ -66,6 +79,8 @@ class Sheet:
         # pandas stores an unnamed index as a column.
         self.types = {one.name: one.type for one in stored if not one.name.startswith("__index_level_")}
         self.types |= {name: reading.type for name, reading in self.readings.items()}
+        self.columns = {name: info_of(kind) for name, kind in self.types.items()}
+        self.columns |= {name: info_of(pa.float64()) for name, one in self.readings.items() if one.mostly_numbers}
 
     def remember(self, question: Hashable, answer: Callable[[], T]) -> T:
         with self._lock:
@@ -120,9 +135,8 @@ def kept(name: Hashable, stamps: Sequence[Stamp], make: Callable[[], Sheet], per
     """The sheet that was made under this name from these files in this period, or else a new one in its place."""
     with _opening[name]:
         if name not in _sheets or _sheets[name][:2] != (stamps, period):
-            _sheets[name] = (stamps, period, make())
-            for stamp in stamps:
-                stamp.require_unchanged()
+            with unchanged(stamps):
+                _sheets[name] = (stamps, period, make())
         return _sheets[name][2]
 
 

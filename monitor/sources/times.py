@@ -22,7 +22,10 @@ _CLOCK = re.compile(
 _YEAR_FIRST = re.compile(r"(\d{4})([-/.])(\d\d?)\2(\d\d?)")
 _YEAR_LAST = re.compile(r"(\d\d?)([-/.])(\d\d?)\2(\d{4}|\d\d)")
 _WORDY = re.compile(r"(?:[A-Za-z]{3,9},? )?(\d\d?\.?[- ][A-Za-z]{3,9}\.?|[A-Za-z]{3,9}\.? \d\d?),?[- ](\d{4}|\d\d)")
-_MONTHS = ("january", "february", "march", "april", "may", "june", "july", "august", "september", "october", "november", "december")  # fmt: skip
+_MONTHS = (
+    "january", "february", "march", "april", "may", "june",
+    "july", "august", "september", "october", "november", "december",
+)  # fmt: skip
 # Forms that name a period, or look like a number: a time only where a time is asked for.
 _PERIODS = ((r"\d{4}-\d\d", "{}-01"), (r"(19|20)\d{4}", "{}01"), (r"(19|20)\d{6}(T\d{4,6}Z?)?|\d{4}-W\d\d", "{}"))
 

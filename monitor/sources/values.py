@@ -1,5 +1,6 @@
 """One spelling for each level, id and run key, whichever source and type it came in."""
 
+import unicodedata
 from datetime import UTC, date, datetime, time
 from decimal import Decimal
 
@@ -12,6 +13,7 @@ from monitor.stats.arrays import texts, to_arrow, to_numpy, whole
 _YES = frozenset({"true", "t", "yes", "y", "1", "1.0"})
 _NO = frozenset({"false", "f", "no", "n", "0", "0.0"})
 _UUID = "^[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}$"
+_FIRST_NON_ASCII = 128
 _EXACT_INTEGERS = 2.0**53
 
 
@@ -26,7 +28,10 @@ def level_of(value: object) -> str:
     if isinstance(value, datetime):
         clock = value.astimezone(UTC).replace(tzinfo=None) if value.tzinfo else value
         return clock.date().isoformat() if clock.time() == time() else clock.isoformat()
-    return value.isoformat() if isinstance(value, date) else str(value)
+    if isinstance(value, date):
+        return value.isoformat()
+    # Text that looks the same is the same: an accent may be a character of its own, and a space a no-break one.
+    return unicodedata.normalize("NFC", str(value)).replace("\N{NO-BREAK SPACE}", " ")
 
 
 def truth_of(value: object) -> bool | None:
@@ -66,7 +71,9 @@ def canonical_levels(array: pa.Array | pa.ChunkedArray) -> pa.Array:
     array = plain(array)
     kind = array.type
     if pa.types.is_string(kind):
-        return _empty_as_null(array)
+        if _characters(array).max(initial=0) < _FIRST_NON_ASCII:
+            return _empty_as_null(array)
+        array = _empty_as_null(array)
     if pa.types.is_integer(kind) or pa.types.is_boolean(kind) or pa.types.is_date(kind) or pa.types.is_null(kind):
         return array.cast(pa.string())
     if pa.types.is_floating(kind):
