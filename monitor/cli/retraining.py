@@ -65,9 +65,9 @@ def request(model: ModelName, reason: Why = None, as_json: Json = False, config:
 
 @retrain.command()
 def claim(model: ModelName, worker: Worker, as_json: Json = False, config: Config = None) -> None:
-    """Lease the model's open request, or print null.
+    """Lease the model's open request, or print null. The same worker gets the same request again.
 
-    The same worker gets the same request again. Example: scorewatch retrain claim churn --worker trainer-1 --json
+    Example: scorewatch retrain claim churn --worker trainer-1 --json
     """
     from monitor.operations import retraining
 

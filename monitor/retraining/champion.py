@@ -12,10 +12,11 @@ from monitor.results.findings import KINDS
 from monitor.results.retraining import SUBMITTED, Champion, ChampionStatus, Succession
 from monitor.results.run import DecisionValues
 from monitor.retraining.change import Change
-from monitor.store import alerts, champions, references, requests, runs, signals
+from monitor.store import alerts, champions, references, requests, runs, signals, state
 from monitor.store.runs import Run
 from monitor.words import listed
 
+_ANNOUNCED = "retraining.announced-terms"
 _EVENTS: dict[Succession, str] = {
     "promoted": "promoted",
     "forced": "promoted",
@@ -132,21 +133,28 @@ def begin_term(
         asked_for = {reason.kind for reason in request.reasons} if request else set()
         answered = [kind for kind in KINDS if kind in signals.MODEL_KINDS or kind in asked_for]
         alerts.resolve_kinds(tx, model.name, answered, f"{version} has become the champion.", change.at)
-        _record(change, champion)
+        summary = f"{_headline(model.name, champion)}. {reason or ''}".strip()
+        detail = champion.model_dump(include={"version", "previous", "how", "reason", "threshold"})
+        change.log(f"champion.{_EVENTS[how]}", summary, **detail)
     return champion
 
 
-def _record(change: Change, champion: Champion) -> None:
+def announce(change: Change) -> None:
+    """Sends the present champion once. Those that came and went within a replay are only in the audit log."""
+    tx, name = change.tx, change.model.name
+    history = champions.history(tx, name)
+    if len(history) > (state.get(tx, name, _ANNOUNCED) or 1):
+        state.keep(tx, name, _ANNOUNCED, len(history))
+        champion, in_force = history[-1], status(tx, change.model)
+        text = champion.reason or "No reason was given."
+        if not in_force.has_reference:
+            text += f" No reference of {champion.version} has been profiled; its drift is not judged until one is."
+        change.send(_EVENTS[champion.how], in_force, _headline(name, champion), text)
+
+
+def _headline(model: str, champion: Champion) -> str:
     previous = champion.previous or "the unversioned model"
-    title = f"{champion.version} replaces {previous} as the champion of {change.model.name} ({champion.how})"
-    text = champion.reason or ""
-    now_in_force = status(change.tx, change.model)
-    if not now_in_force.has_reference:
-        text += f" No reference of {champion.version} has been profiled; its drift is not judged until one is."
-    event = _EVENTS[champion.how]
-    detail = champion.model_dump(include={"version", "previous", "how", "reason", "threshold"})
-    change.log(f"champion.{event}", f"{title}. {text}".strip(), **detail)
-    change.send(event, now_in_force, title, text.strip())
+    return f"{champion.version} replaces {previous} as the champion of {model} ({champion.how})"
 
 
 def predecessor(history: list[Champion]) -> str | None:

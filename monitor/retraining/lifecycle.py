@@ -34,7 +34,8 @@ def join(change: Change, request: Request, found: list[Reason]) -> None:
     request.reasons = evidence.joined(request.reasons, found)
     if request.state in UNSERVED:
         plan(change, request)
-    news = [reason.summary for reason in request.reasons[len(before.reasons) :]]
+    known = {reason.kind for reason in before.reasons} - {"manual"}
+    news = [reason.summary for reason in found if reason.kind not in known and reason not in before.reasons]
     if request.ready and not before.ready:
         news.append("Enough labels have now matured to train on.")
     if news:

@@ -39,5 +39,8 @@ def roll_back(change: Change, reason: str | None) -> None:
 
 def _replace(change: Change, version: str, how: Succession, reason: str | None) -> None:
     if request := requests.live(change.tx, change.model.name):
+        if how != "rolled-back":
+            request.version = request.version or version  # it answers the request, though nobody submitted it
         lifecycle.close_for(change, request, version)
     champion.begin_term(change, version, how, reason)
+    champion.announce(change)

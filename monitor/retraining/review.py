@@ -21,6 +21,7 @@ def review(tx: Connection, settings: Settings, model: Model, now: datetime) -> F
     term = champion.current(tx, model.name)
     request = requests.newest(tx, model.name)
     if term:
+        champion.announce(change)
         found = evidence.standing(tx, settings, model.name, term.version)
         if request and request.state in LIVE:
             _advance(change, request, term, found)

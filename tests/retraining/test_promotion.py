@@ -76,6 +76,13 @@ def test_only_sound_runs_after_the_training_data_are_compared(tmp_path):
     assert project("show", "churn", key(2))["gate"] == "pass"
 
 
+def test_promoting_a_version_that_nobody_submitted_answers_the_request(tmp_path):
+    project = Versions(tmp_path, model='champion = "v1"').score(2, "v1", "v2", changed=True).process()
+    project("retrain", "request", "churn")
+    project("promote", "churn", "v2")
+    assert project.states() == ["promoted"]
+
+
 def test_a_canary_has_no_paired_rows(tmp_path):
     def split(rows):
         return rows[(rows["id"] % 5 == 0) == (rows["version"] == "v2")]
@@ -93,6 +100,14 @@ def test_a_replacement_is_followed_and_ends_what_was_said_of_the_old_version(tmp
     assert project.states() == ["cancelled"]
     assert "performance-drop" not in project.alerts()
     assert "no reference" in project.text("champion", "churn")
+
+
+def test_a_replay_announces_only_the_last_replacement(tmp_path):
+    with Receiver() as receiver:
+        project = Versions(tmp_path, more=channel(receiver)).score(1, "v1").score(1, "v2").score(1, "v3")
+        assert project.process().process().actions() == ["champion.replaced"] * 2
+        [event] = receiver.events("retraining")
+    assert (event["type"], event["data"]["version"]) == ("retraining.replaced", "v3")
 
 
 def test_a_challenger_does_not_take_over_because_the_champion_missed_a_run(tmp_path):
