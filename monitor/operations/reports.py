@@ -7,6 +7,7 @@ from monitor.errors import ConflictError, NotFoundError
 from monitor.operations.runs import show
 from monitor.operations.session import Session
 from monitor.reporting import deep_dive, report, schedule, standing
+from monitor.retraining import clock
 from monitor.store import reports, runs
 
 _one_deep_dive = threading.Lock()  # each takes seconds and hundreds of megabytes
@@ -14,28 +15,25 @@ _one_deep_dive = threading.Lock()  # each takes seconds and hundreds of megabyte
 
 def weekly_report(session: Session, model: str, week: date | None = None) -> str:
     """As things stand; or for the week that holds the day `week`, as it was sent if it was."""
-    settings, service, now = session.settings, session.settings.service, session.now
-    watched, today = settings.model(model), schedule.local_day(now, service)
+    settings, service, watched = session.settings, session.settings.service, session.settings.model(model)
     with session.store.read() as connection:
-        first = reports.first_scored_at(connection, model)
-        if first is None:
+        if (first := reports.first_scored_at(connection, model)) is None:
             raise NotFoundError(f"No run of {model} has been judged yet. Run `scorewatch process` first.")
-        first_day = schedule.local_day(first, service)
-        # A run or a report can be dated after today, by `process --as-of`.
-        last_day = max(today, reports.newest_week(connection, model) or today)
-        if week and week > last_day:
+        if week is None:
+            return report.latest(connection, settings, watched).html(settings)
+        now = clock.read(connection, model)
+        if week > schedule.local_day(max(now, session.now), service):
             raise NotFoundError(f"{week} is in the future. Leave out the week to get the latest report.")
-        due = week and schedule.week_of(week, service)
-        if week and due and (sent := reports.kept(connection, model, week) or reports.kept(connection, model, due)):
+        due, first_day = schedule.week_of(week, service), schedule.local_day(first, service)
+        # By its own day first, which outlives a change of the weekday.
+        if sent := reports.kept(connection, model, week) or reports.kept(connection, model, due):
             return sent
-        if due and due < first_day:
+        if due < first_day:
             raise NotFoundError(f"{model} has no run by {due}. Its first is of {first_day}; choose a day from then on.")
-        if due and (until := schedule.end_of(due, service)) < now:
-            then = standing.past(connection, settings, watched, until)
-            made = report.weekly(connection, settings, then, until, due, is_rebuilt=True)
-        else:
-            made = report.weekly(connection, settings, standing.present(connection, settings, watched), now)
-    return made.html(settings)
+        if (until := schedule.end_of(due, service)) >= now:
+            return report.latest(connection, settings, watched).html(settings)
+        then = standing.past(connection, settings, watched, until)
+        return report.weekly(connection, settings, then, until, due, is_rebuilt=True).html(settings)
 
 
 def run_report(session: Session, model: str, run: str) -> str:

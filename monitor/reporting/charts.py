@@ -9,7 +9,7 @@ from monitor.results.base import Estimate
 
 # Each look has its own dashes or fill in the stylesheet, so that none relies on colour.
 Look = Literal["main", "second", "guide"]
-Unit = Literal["number", "share", "points", "time"]
+Unit = Literal["number", "share", "rate", "points", "time"]  # a rate is a share with one more digit
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ class Mark:
 @dataclass(frozen=True)
 class LineChart:
     title: str
-    note: str  # what the chart shows, in words; also its accessible description
+    note: str
     series: tuple[Series, ...]
     x_unit: Unit = "time"  # a time is in seconds since 1970
     y_unit: Unit = "number"

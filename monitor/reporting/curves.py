@@ -34,7 +34,7 @@ def ranking_charts(performance: Performance) -> list[LineChart]:
 
 
 def profit_charts(advice: DecisionAdvice) -> list[LineChart]:
-    """Over thresholds, without the lowest: flagging nearly everybody loses so much that it hides the peak."""
+    """Without the ends, which would hide the peak: flagging all loses a lot, and flagging a handful is flat."""
     named = {"Best": advice.best, "Today": advice.current}
     if advice.capacity and any(point.flagged > advice.capacity for point in advice.curve):
         within = [point for point in advice.curve if point.flagged <= advice.capacity]
@@ -42,7 +42,14 @@ def profit_charts(advice: DecisionAdvice) -> list[LineChart]:
     marked = {name: point for name, point in named.items() if point}
     floor = -max(abs(point.profit) for point in marked.values())
     lowest = min(point.threshold for point in marked.values())
-    shown = [point for point in advice.curve if point.profit >= floor or point.threshold >= lowest]
+    highest = max(point.threshold for point in marked.values())
+    fewest = max(point.flagged for point in marked.values()) / 20
+    shown = [
+        point
+        for point in advice.curve
+        if (point.profit >= floor or point.threshold >= lowest)
+        and (point.flagged >= fewest or point.threshold <= highest)
+    ]
     dots = sorted({(point.threshold, point.profit) for point in (*shown, *marked.values())})
     source = "measured against the holdout" if advice.save_rate_measured else "as configured"
     return [

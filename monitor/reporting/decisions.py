@@ -1,17 +1,17 @@
 """What a reviewer has to decide, and the verdict in a sentence."""
 
 from dataclasses import dataclass
+from datetime import UTC, datetime
 
 from monitor import words
-from monitor.checks.diagnosis import REMEDIES, incidents
-from monitor.reporting.phrases import KIND_TITLES, sentence
+from monitor.checks.diagnosis import REMEDIES
+from monitor.reporting.phrases import KIND_TITLES, day, lowered, sentence
 from monitor.reporting.questions import Answer
-from monitor.reporting.standing import OUTCOME_KINDS, Standing
+from monitor.reporting.standing import OUTCOME_KINDS, WEEK, Standing, causes
 from monitor.results.alerts import Alert
 from monitor.results.findings import SEVERITIES, Finding
 from monitor.results.reports import Status
 from monitor.results.retraining import Request
-from monitor.results.run import RunResult
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ class Agenda:
 def agenda_of(standing: Standing, answers: list[Answer]) -> Agenda:
     concerns = _concerns(standing)
     promotion = standing.request if standing.request and standing.request.state == "passed" else None
-    clauses = [_clause(concern) for concern in concerns]
+    clauses = [lowered(KIND_TITLES[concern.finding.kind]) for concern in concerns]
     if promotion:
         clauses.append(f"challenger {promotion.version} is ready to promote")
     if not clauses:
@@ -86,18 +86,11 @@ def _concerns(standing: Standing) -> list[Concern]:
     return sorted(concerns, key=lambda concern: -SEVERITIES.index(concern.finding.severity))
 
 
-def causes(run: RunResult) -> list[Finding]:
-    return [finding for finding in incidents(run.findings) if finding.severity != "info"]
-
-
-def _clause(concern: Concern) -> str:
-    title = KIND_TITLES[concern.finding.kind]
-    return title[0].lower() + title[1:]
-
-
 def _quiet_verdict(standing: Standing, answers: list[Answer]) -> tuple[Status, str]:
     if not standing.scored:
         return "unknown", "No run has been judged yet."
+    if standing.checked_at and datetime.now(UTC) - standing.checked_at > WEEK:
+        return "unknown", f"Nothing has been checked since {day(standing.checked_at, standing.timezone)}."
     if doubts := [answer.question.doubt for answer in answers if answer.status != "good" and answer.question.doubt]:
         return "unknown", f"Nothing to decide, but it is not yet known {words.listed(doubts)}."
     return "good", "All is well, and there is nothing to decide."

@@ -6,6 +6,7 @@ from typing import Any
 
 import pyarrow as pa
 
+from monitor.errors import InputError
 from monitor.reporting.render import fill
 from monitor.results.drift import ColumnKind
 from monitor.results.run import RunResult
@@ -19,15 +20,18 @@ CONTENT_POLICY = (
     "default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'; img-src data: blob:; "
     "font-src data:; form-action 'none'; base-uri 'none'"
 )
-# Evidently writes names into a script unescaped, and Plotly reads tags and entities in labels.
+# Evidently writes names into a script unescaped, and Plotly reads tags in labels.
 _LOOK_ALIKES = str.maketrans(
-    {"<": "\N{FULLWIDTH LESS-THAN SIGN}", ">": "\N{FULLWIDTH GREATER-THAN SIGN}", "&": "\N{FULLWIDTH AMPERSAND}"}
+    "<>", "\N{SINGLE LEFT-POINTING ANGLE QUOTATION MARK}\N{SINGLE RIGHT-POINTING ANGLE QUOTATION MARK}"
 )
 
 
 def evidently_html(run: RunResult, kinds: dict[str, ColumnKind], reference: pa.Table, current: pa.Table) -> str:
     """`kinds` names the columns, the most telling first."""
+    reference = reference.slice(0, SAMPLE_ROWS)  # any prefix of a sample is uniform
     usable = [name for name in kinds if _has_values(reference, name) and _has_values(current, name)]
+    if not usable:
+        raise InputError(f"No column has values in both run {run.run} and its reference, so there is nothing to show.")
     shown = {name: kinds[name] for name in usable[:MOST_COLUMNS]}
     page = snapshot(shown, reference, current).get_html_str(as_iframe=False)
     label = fill(
@@ -43,8 +47,9 @@ def evidently_html(run: RunResult, kinds: dict[str, ColumnKind], reference: pa.T
 
 def snapshot(kinds: dict[str, ColumnKind], reference: pa.Table, current: pa.Table) -> Any:
     os.environ.setdefault("DO_NOT_TRACK", "1")
-    from evidently import DataDefinition, Dataset, Report
-    from evidently.presets import DataDriftPreset
+    with warnings.catch_warnings(action="ignore"):  # its own deprecations
+        from evidently import DataDefinition, Dataset, Report
+        from evidently.presets import DataDriftPreset
 
     def named(kind: ColumnKind) -> list[str]:
         return [name.translate(_LOOK_ALIKES) for name in kinds if kinds[name] == kind]
@@ -58,9 +63,7 @@ def snapshot(kinds: dict[str, ColumnKind], reference: pa.Table, current: pa.Tabl
 
 
 def _has_values(table: pa.Table, name: str) -> bool:
-    import pyarrow.compute as pc
-
-    return name in table.column_names and pc.any(pc.invert(table[name].is_null(nan_is_null=True))).as_py()
+    return name in table.column_names and table[name].null_count < len(table)
 
 
 def _frames(kinds: dict[str, ColumnKind], *tables: pa.Table) -> list[Any]:

@@ -1,12 +1,14 @@
 """Drift as a reader sees it: a heat map of columns by runs, and distributions beside the reference's."""
 
 from dataclasses import dataclass
+from typing import TypeVar
 
 from sqlalchemy import Connection
 
 from monitor import words
 from monitor.reporting import phrases
 from monitor.reporting.charts import Bar, BarChart
+from monitor.reporting.outline import Outline
 from monitor.reporting.questions import has_drifted
 from monitor.reporting.standing import HISTORY_RUNS, Standing, all_findings
 from monitor.results.drift import BriefDrift, ColumnDrift
@@ -15,9 +17,12 @@ from monitor.stats.summary import ColumnProfile, ColumnSummary, Profile, Summary
 from monitor.store import evaluations, references
 
 MOST_COLUMNS = 30  # in the heat map, and with a chart in a report
+_FEWEST_ROWS = 8  # of the heat map; past these, columns that never moved are left off
 _MOST_LEVELS = 10
 _MOST_NEW_LEVELS = 3
 _WEIGHT = {"broken": 3, "major": 2, "moderate": 1}
+
+D = TypeVar("D", ColumnDrift, BriefDrift)
 
 
 @dataclass(frozen=True)
@@ -28,7 +33,7 @@ class Cell:
 
 @dataclass(frozen=True)
 class HeatMap:
-    runs: list[RunResult]
+    runs: list[Outline]
     ticks: list[str]  # for each run, a label or ""
     rows: dict[str, list[Cell]]  # the score, then features, worst first
     left_off: int
@@ -42,18 +47,19 @@ class Counted:
     summary: Summary
 
 
-def columns_of(standing: Standing, run: RunResult) -> dict[str, ColumnDrift]:
-    return ({score_name(standing): run.score} if run.score else {}) | run.features
+def columns_of(standing: Standing, score: D | None, features: dict[str, D]) -> dict[str, D]:
+    return ({score_name(standing): score} if score else {}) | features
 
 
 def score_name(standing: Standing) -> str:
-    return standing.model.score if isinstance(standing.model.score, str) else "score"
+    return standing.model.score if isinstance(standing.model.score, str) else "class scores"
 
 
-def stored_names(standing: Standing, names: list[str]) -> list[str]:
-    """Where there are several classes, "score" stands for a column of each."""
-    score = score_name(standing)
-    return [each for name in names for each in (standing.model.score_columns if name == score else [name])]
+def stored_names(standing: Standing, run: RunResult, names: list[str]) -> list[str]:
+    """Where there are several classes, the score stands for the two of their columns that drifted most."""
+    drifted = [column for each in all_findings(run) if each.kind == "score-drift" for column in each.columns]
+    scores = (drifted or standing.model.score_columns)[:2]
+    return list(dict.fromkeys(each for name in names for each in (scores if name == score_name(standing) else [name])))
 
 
 def groups_of(standing: Standing, run: RunResult) -> list[tuple[str, int, dict[str, BriefDrift]]]:
@@ -61,19 +67,16 @@ def groups_of(standing: Standing, run: RunResult) -> list[tuple[str, int, dict[s
     groups = {f"{name} arm": group for name, group in run.arms.items()}
     for column, levels in run.segments.items():
         groups |= {f"{column} = {level}": group for level, group in levels.items()}
-    return [
-        (name, group.rows, ({score_name(standing): group.score} if group.score else {}) | group.features)
-        for name, group in groups.items()
-    ]
+    return [(name, group.rows, columns_of(standing, group.score, group.features)) for name, group in groups.items()]
 
 
-def broken_columns(run: RunResult) -> list[str]:
+def broken_columns(run: Outline | RunResult) -> list[str]:
     return [column for each in all_findings(run) if each.kind == "bad-data" for column in each.columns]
 
 
 def heat_map(standing: Standing) -> HeatMap:
     runs = standing.history[-HISTORY_RUNS:]
-    columns = [columns_of(standing, run) for run in runs]
+    columns = [columns_of(standing, run.score, run.features) for run in runs]
     broken = [set(broken_columns(run)) for run in runs]
     rows = {
         name: [_cell(own.get(name), name in bad) for own, bad in zip(columns, broken, strict=True)]
@@ -84,13 +87,15 @@ def heat_map(standing: Standing) -> HeatMap:
         weights = [_WEIGHT.get(cell.state, 0) for cell in rows[name]]
         return name != score_name(standing), -weights[-1], 0 if weights[-1] else -sum(weights)
 
-    shown = sorted(rows, key=rank)[: MOST_COLUMNS + 1]  # ties keep the run's own order, by how much drift matters
+    ranked = sorted(rows, key=rank)  # ties keep the run's own order, by how much drift matters
+    eventful = [name for name in ranked[_FEWEST_ROWS:] if any(cell.state != "none" for cell in rows[name])]
+    shown = [*ranked[:_FEWEST_ROWS], *eventful][: MOST_COLUMNS + 1]
     every = 4 if len(runs) > 6 else 1
     ticks = [standing.day(run.scored_at) if (len(runs) - 1 - at) % every == 0 else "" for at, run in enumerate(runs)]
     return HeatMap(runs, ticks, {name: rows[name] for name in shown}, len(rows) - len(shown))
 
 
-def _cell(column: ColumnDrift | None, is_broken: bool) -> Cell:
+def _cell(column: BriefDrift | None, is_broken: bool) -> Cell:
     state = "broken" if is_broken else column.drift if column else "absent"
     return Cell(state, column.psi if column else None)
 
@@ -104,7 +109,7 @@ def counted(connection: Connection, run: RunResult) -> Counted | None:
 
 def columns_to_chart(standing: Standing, run: RunResult) -> list[str]:
     """Broken ones first, then the drifted."""
-    moved = [name for name, column in columns_of(standing, run).items() if has_drifted(column)]
+    moved = [name for name, column in columns_of(standing, run.score, run.features).items() if has_drifted(column)]
     return list(dict.fromkeys([*broken_columns(run), *moved]))
 
 
@@ -135,7 +140,7 @@ def _levels(bins: list[Bar], current: ColumnSummary) -> list[Bar]:
     moved = sorted(known, key=lambda bar: -abs(bar.current - bar.reference))
     kept, rest = sorted(moved[:_MOST_LEVELS], key=lambda bar: -bar.reference), [*moved[_MOST_LEVELS:], other]
     unseen = sorted(current.unseen_levels.items(), key=lambda level: -level[1])[:_MOST_NEW_LEVELS]
-    new = [Bar(f"{level[:16]} (new)", 0, rows / current.rows) for level, rows in unseen]
+    new = [Bar(f"new: {level}", 0, rows / current.rows) for level, rows in unseen]
     left = sum(bar.current for bar in rest) - sum(bar.current for bar in new)
     return [*kept, *new, Bar(other.label, sum(bar.reference for bar in rest), round(left, 12))]
 

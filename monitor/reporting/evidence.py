@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
 
 from monitor.reporting import curves, drift
 from monitor.reporting.charts import BarChart, Chart, LineChart
@@ -35,7 +34,7 @@ class Evidence:
 
     @cached_property
     def columns(self) -> dict[str, ColumnDrift]:
-        return drift.columns_of(self.standing, self.scored)
+        return drift.columns_of(self.standing, self.scored.score, self.scored.features)
 
     @property
     def lead_metric(self) -> str:
@@ -51,7 +50,7 @@ class Evidence:
         return drift.columns_to_chart(self.standing, self.scored)
 
     def distributions(self, names: list[str]) -> list[BarChart]:
-        return drift.distributions(drift.stored_names(self.standing, names), self.columns, self.counts)
+        return drift.distributions(drift.stored_names(self.standing, self.scored, names), self.columns, self.counts)
 
     def charts_of(self, finding: Finding) -> list[Chart]:
         """The few that show this finding."""
@@ -72,6 +71,12 @@ class Evidence:
                 found.append((name, rows, moved))
         return found
 
+    def score_shift(self) -> list[tuple[str, float]]:
+        """The features that did most to move a drifted score's mean."""
+        parts = self.scored.outlook.score_shift if self.scored.outlook and has_drifted(self.scored.score) else {}
+        ranked = sorted(parts.items(), key=lambda part: -abs(part[1]))
+        return [(name, part) for name, part in ranked[:4] if abs(part) > abs(ranked[0][1]) / 10]
+
     def curves(self) -> list[LineChart]:
         if not (self.matured and (performance := self.matured.performance)):
             return []
@@ -81,14 +86,14 @@ class Evidence:
     def profit(self) -> list[LineChart]:
         return curves.profit_charts(self.matured.advice) if self.matured and self.matured.advice else []
 
-    def estimate_record(self) -> tuple[float, int] | None:
-        """How far the lead metric's estimates have been from the outcomes on average, and over how many runs."""
+    def estimate_errors(self) -> list[float]:
+        """How far the lead metric's estimates were from what was measured later, the smallest first."""
         name, errors = self.lead_metric, []
         for run in self.standing.history:
             estimate = (run.estimated or {}).get(name)
             if estimate and run.performance and (measured := run.performance.metrics.get(name)):
                 errors.append(abs(estimate.value - measured.value))
-        return (sum(errors) / len(errors), len(errors)) if errors else None
+        return sorted(errors)
 
     def revised(self) -> list[str]:
         """Newest first."""
@@ -113,14 +118,21 @@ class Evidence:
     def metric_names(self) -> list[str]:
         return [name for name in METRICS if any(metrics.get(name) for _, metrics in self.metric_columns())]
 
-    def segments(self, part: Literal["performance", "holdout"]) -> list[tuple[str, Measured | Effect]]:
+    def measured_segments(self) -> list[tuple[str, Measured]]:
         """Column by column, the largest level first."""
-        found = []
-        for column, levels in self.matured.segments.items() if self.matured else ():
-            for level, segment in sorted(levels.items(), key=lambda item: -item[1].rows):
-                if result := getattr(segment, part):
-                    found.append((f"{column} = {level}", result))
-        return found
+        return [
+            (f"{column} = {level}", segment.performance)
+            for column, levels in (self.matured.segments if self.matured else {}).items()
+            for level, segment in sorted(levels.items(), key=lambda item: -item[1].rows)
+            if segment.performance
+        ]
+
+    def persuaded_segments(self) -> list[tuple[str, Effect]]:
+        return [
+            (f"{column} = {level}", effect)
+            for column, levels in (self.holdout.pooled_segments if self.holdout else {}).items()
+            for level, effect in sorted(levels.items(), key=lambda item: -item[1].treatment_rows)
+        ]
 
     def segment_metrics(self) -> list[str]:
         wanted = dict.fromkeys([*lead_metrics(self.standing), "precision", "recall", "rmse", "macro_f1"])

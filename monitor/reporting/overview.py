@@ -1,7 +1,6 @@
 """What the service's own pages show: all models at a glance, a model's history, and one column over time."""
 
 from dataclasses import dataclass
-from datetime import datetime
 
 from sqlalchemy import Connection
 
@@ -16,7 +15,7 @@ from monitor.reporting.standing import Standing, present, up_to
 from monitor.reporting.trends import Trends
 from monitor.results.drift import BriefDrift, ColumnDrift
 from monitor.results.run import RunResult
-from monitor.store import runs, state
+from monitor.store import runs
 
 RUNS_ON_A_PAGE = 20
 _WORST_FIRST = ("critical", "warning", "unknown", "good")
@@ -27,17 +26,15 @@ class Glance:
     standing: Standing
     answers: list[Answer]
     agenda: Agenda
-    checked_at: datetime | None  # the end of its last good cycle
 
 
 def glances(connection: Connection, settings: Settings) -> list[Glance]:
     """The model that needs attention most comes first."""
-    found, cycles = [], state.by_scope(connection, "last-good-cycle")
-    for name, model in settings.models.items():
+    found = []
+    for model in settings.models.values():
         standing = present(connection, settings, model, runs=1)
         answers = answers_of(standing)
-        checked_at = datetime.fromisoformat(cycles[name]) if name in cycles else None
-        found.append(Glance(standing, answers, agenda_of(standing, answers), checked_at))
+        found.append(Glance(standing, answers, agenda_of(standing, answers)))
     return sorted(found, key=lambda glance: _WORST_FIRST.index(glance.agenda.status))
 
 
@@ -67,11 +64,11 @@ def column_history(
         standing = present(connection, settings, model)
     else:
         standing = up_to(connection, settings, model, runs.result(connection, model.name, key))
-    known = {column for run in standing.history for column in drift.columns_of(standing, run)}
+    known = {column for each in standing.history for column in drift.columns_of(standing, each.score, each.features)}
     if name not in known or not (run := standing.scored):
         raise NotFoundError(f"{model.name} has no column {name!r} in its recent runs. {suggest(name, sorted(known))}")
-    columns, trends = drift.columns_of(standing, run), Trends(standing)
-    shown = drift.distributions(drift.stored_names(standing, [name]), columns, drift.counted(connection, run))
+    columns, trends = drift.columns_of(standing, run.score, run.features), Trends(standing)
+    shown = drift.distributions(drift.stored_names(standing, run, [name]), columns, drift.counted(connection, run))
     groups = [(group, rows, own[name]) for group, rows, own in drift.groups_of(standing, run) if name in own]
     groups.sort(key=lambda group: -(group[2].psi or 0))
     return ColumnHistory(name, run, columns.get(name), trends, [*shown, *trends.column(name)], groups)

@@ -60,6 +60,11 @@ class Metric(NamedTuple):
     meaning: str
     unit: Unit
 
+    @property
+    def noun(self) -> str:
+        """The label within a sentence."""
+        return self.label if self.label.isupper() or self.label.startswith("Brier") else lowered(self.label)
+
 
 METRICS = {
     name: Metric(metric.label, _MEANINGS[name], "share" if metric.is_share else "number")
@@ -74,10 +79,14 @@ def amount(value: Estimate | float | None, unit: Unit = "number") -> str:
     value = value.value if isinstance(value, Estimate) else value
     if unit == "share":
         text = words.percent(value) if value <= 0 or value >= 0.0001 else "<0.01%"
+    elif unit == "rate":
+        text = f"{value:.1%}" if value >= 0.01 else words.percent(value)
     elif unit == "points":
         text = words.points(value)
+    elif 0.01 <= abs(value) < 1:
+        text = f"{value:.3f}"  # so that 0.8 lines up with 0.793
     else:
-        text = f"{value:.3f}" if 0.1 <= abs(value) < 1 else words.number(value)  # so that 0.8 lines up with 0.793
+        text = words.number(float(f"{value:.{2 if abs(value) < 1 else 3}g}"))
     return "\N{MINUS SIGN}" + text[1:] if text.startswith("-") else text
 
 
@@ -96,6 +105,10 @@ def with_interval(value: Estimate | None, unit: Unit = "number") -> str:
 def statistic(value: float | None) -> str:
     """PSI or KS."""
     return UNKNOWN if value is None else f"{value:.2f}"
+
+
+def lowered(text: str) -> str:
+    return text[:1].lower() + text[1:]
 
 
 def sentence(text: str) -> str:

@@ -24,30 +24,30 @@ class Question:
 
 
 FIT = Question(
-    "batch", "Batch", "Is the batch fit to use?", "whether the batch is fit to use", ("bad-data", "run-missing")
+    "batch", "Fit to use", "Is the batch fit to use?", "whether the batch is fit to use", ("bad-data", "run-missing")
 )
 DRIFT = Question(
     "drift",
-    "Drift",
+    "Drifted",
     "What has drifted?",
     "whether anything has drifted",
     ("feature-drift", "score-drift", "joint-drift"),
 )
 RIGHT = Question(
     "performance",
-    "Model",
+    "Still right",
     "Is the model still right?",
     "whether the model is still right",
     ("performance-drop", "base-rate-shift", "reference-optimistic", "segment-disparity", "performance-at-risk"),
 )
 PAYS = Question(
     "programme",
-    "Pay-off",
+    "Pays",
     "Does acting on it pay?",
     "whether acting on the scores pays",
     ("holdout-broken", "holdout-gap-shrinking", "feedback-loop", "guardrail-breached"),
 )
-RETRAIN = Question("retraining", "Retraining", "Should we retrain?", "", ("retraining-stalled",))
+RETRAIN = Question("retraining", "Retrain", "Should we retrain?", "", ("retraining-stalled",))
 QUESTIONS = (FIT, DRIFT, RIGHT, PAYS, RETRAIN)
 
 _BROKEN = "That run's data was broken, so this is no evidence either way."
@@ -137,9 +137,11 @@ def _drift(standing: Standing, run: RunResult) -> Answer:
     seasonal = [name for name, each in run.features.items() if each.seasonal and has_drifted(each)]
     sentences = []
     if moved:
-        sentences.append(f"{len(moved)} of {words.count(total, 'column')}: {words.listed(moved)}.")
+        verb = "has" if len(moved) == 1 else "have"
+        sentences.append(f"{len(moved)} of {words.count(total, 'column')} {verb} drifted: {words.listed(moved)}.")
     elif steady := total - len(unknown) - len(seasonal):
-        sentences.append(f"{'All ' * (steady == total > 1)}{words.count(steady, 'column')} in line with the reference.")
+        subject = f"{'All ' * (steady == total)}{steady} columns are" if steady > 1 else "1 column is"
+        sentences.append(f"{subject} in line with the reference.")
     if has_drifted(run.score):
         sentences.append("The score has drifted" + (" too." if moved else "."))
     if seasonal:
@@ -164,7 +166,7 @@ def _right(standing: Standing, run: RunResult) -> Answer:
     estimate = (newest.estimated or {}).get(name) if newest and not newest.performance else None
     outlook = ""
     if newest and estimate:
-        outlook = f" Estimated {metric.label} for {standing.day(newest.scored_at)}: {amount(estimate, metric.unit)}."
+        outlook = f" Estimated {metric.noun} for {standing.day(newest.scored_at)}: {amount(estimate, metric.unit)}."
     if not run.performance:
         label = "Estimate only" if estimate and run.actuals.state != "withheld" else "Not known"
         return _troubled(Answer(RIGHT, "unknown", label, _no_actuals(standing, run) + outlook), run)
@@ -173,7 +175,7 @@ def _right(standing: Standing, run: RunResult) -> Answer:
     runs = _runs(standing, run, len(run.performance.pooled_runs) if run.performance.pooled else 1)
     if not (value := measured.metrics.get(name)):
         reason = measured.reasons.get(name, "too few outcomes").rstrip(".")
-        return _troubled(Answer(RIGHT, "unknown", "Not known", f"No {metric.label} {runs}: {reason}.{outlook}"), run)
+        return _troubled(Answer(RIGHT, "unknown", "Not known", f"No {metric.noun} {runs}: {reason}.{outlook}"), run)
     text = f"{metric.label} {with_interval(value, metric.unit)} {runs}"
     if (expected := run.performance.expected.get(name)) is not None:
         text += f", against {amount(expected, metric.unit)} expected"
@@ -197,9 +199,9 @@ def _pays(standing: Standing, run: RunResult) -> Answer:
     if gap and not parts:
         parts.append(f"gap {with_interval(gap, 'points' if standing.model.task == 'binary' else 'number')}")
     if effect.net_value:
-        parts.append(f"net value {with_interval(effect.net_value)}")
+        parts.append(f"net value {with_interval(effect.net_value)} a window")
     figures = words.listed(parts) or "too few outcomes"
-    text = sentence(f"{figures} {_runs(standing, run, recent.runs if recent else 1)}")
+    text = sentence(f"{_runs(standing, run, recent.runs if recent else 1)}: {figures}")
     if _is_broken(run):
         return Answer(PAYS, "unknown", "Not known", f"{text} {_BROKEN}")
     deciding = effect.net_value or gap
@@ -241,13 +243,12 @@ def _is_broken(run: RunResult) -> bool:
 
 
 def _runs(standing: Standing, last: RunResult, count: int) -> str:
-    return f"{f'over {count} runs to' if count > 1 else 'in the run of'} {standing.day(last.scored_at)}"
+    return f"{f'over the {count} runs to' if count > 1 else 'in the run of'} {standing.day(last.scored_at)}"
 
 
 def _no_actuals(standing: Standing, run: RunResult) -> str:
     if run.actuals.state == "withheld":
-        reason = (run.actuals.reason or "its actuals cannot be trusted").rstrip(".")
-        return f"Results for the run of {standing.day(run.scored_at)} are withheld: {reason}."
+        return f"Results for the run of {standing.day(run.scored_at)} are withheld. {run.actuals.reason or ''}".strip()
     if run.actuals.state == "none":
         return "No actuals are configured."
     if run.actuals.state == "pending" and run.actuals.due_at:
@@ -282,4 +283,7 @@ def _alerted(answer: Answer, standing: Standing) -> Answer:
 def _compared(answer: Answer, earlier: Answer) -> Answer:
     if (answer.status, answer.label) == (earlier.status, earlier.label):
         return replace(answer, change="As the week before")
-    return replace(answer, change=f"The week before: {earlier.label.lower()}", has_changed=True)
+    if answer.label == earlier.label:
+        way = "Worse" if answer.status == "critical" else "Milder"
+        return replace(answer, change=f"{way} than the week before", has_changed=True)
+    return replace(answer, change=f"Changed from “{earlier.label}” the week before", has_changed=True)

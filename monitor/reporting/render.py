@@ -59,7 +59,6 @@ def _environment() -> Environment:
         loader=FileSystemLoader(assets.folder("reports")),
         autoescape=True,
         undefined=StrictUndefined,
-        trim_blocks=True,
         lstrip_blocks=True,
         auto_reload=False,
     )
@@ -69,6 +68,7 @@ def _environment() -> Environment:
         "with_interval": phrases.with_interval,
         "statistic": phrases.statistic,
         "whole": lambda count: phrases.UNKNOWN if count is None else f"{count:,}",
+        "number": words.number,
         "of": words.count,
         "listed": words.listed,
         "span": words.span,

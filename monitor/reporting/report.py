@@ -5,17 +5,19 @@ from datetime import date, datetime
 
 from sqlalchemy import Connection
 
+from monitor.config.model import Model
 from monitor.config.settings import Settings
 from monitor.reporting import drift
-from monitor.reporting.decisions import Agenda, Concern, agenda_of, causes
+from monitor.reporting.decisions import Agenda, Concern, agenda_of
 from monitor.reporting.evidence import Evidence
 from monitor.reporting.questions import Answer, answers_of, run_answers
 from monitor.reporting.render import render
-from monitor.reporting.standing import WEEK, Standing, has_matured, up_to
+from monitor.reporting.standing import WEEK, Standing, causes, has_matured, present, up_to
 from monitor.results.alerts import Alert
 from monitor.results.drift import Acceptance
 from monitor.results.retraining import Request
 from monitor.results.run import RunResult
+from monitor.retraining import clock
 from monitor.store import acceptances, alerts, reports, runs
 
 
@@ -100,3 +102,10 @@ def behind(connection: Connection, settings: Settings, alert: Alert) -> Evidence
     if alert.model not in settings.models or not (alert.run and runs.find(connection, alert.model, alert.run)):
         return None
     return of_run(connection, settings, runs.result(connection, alert.model, alert.run)).evidence
+
+
+def latest(connection: Connection, settings: Settings, model: Model) -> Weekly:
+    """As things stand. After `process --as-of`, that is at the time which it pretended."""
+    standing = present(connection, settings, model)
+    now = max([clock.read(connection, model.name), *(run.scored_at for run in standing.history[-1:])])
+    return weekly(connection, settings, standing, now)

@@ -1,21 +1,26 @@
 """Where a model stands: the runs, alerts and requests that its reports and pages are made from."""
 
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from functools import cached_property
+from itertools import takewhile
+from typing import TypeVar
 
 from sqlalchemy import Connection
 
+from monitor.checks.diagnosis import diagnose, incidents
 from monitor.config.model import Model
 from monitor.config.settings import Settings
 from monitor.reporting import phrases
+from monitor.reporting.outline import Outline
 from monitor.results.alerts import Alert
 from monitor.results.findings import Finding, Kind
 from monitor.results.performance import Actuals
 from monitor.results.retraining import Request
 from monitor.results.run import RunResult
 from monitor.retraining import champion
-from monitor.store import alerts, reports, requests
+from monitor.store import alerts, reports, requests, state
 
 WEEK = timedelta(days=7)
 HISTORY_RUNS = 53  # a year of weekly runs
@@ -31,22 +36,31 @@ OUTCOME_KINDS: tuple[Kind, ...] = (
 )
 
 
+R = TypeVar("R", Outline, RunResult)
+
+
 @dataclass(frozen=True)
 class Standing:
     model: Model
     timezone: str
-    history: list[RunResult]  # oldest first
+    stored: dict[str, bytes]  # the runs' results as JSON, oldest first
     alerts: list[Alert] = field(default_factory=list)  # those not resolved
     request: Request | None = None  # the newest
     champion: str | None = None
+    checked_at: datetime | None = None  # the end of the last good cycle, by the real clock
+    known_until: datetime | None = None  # actuals that were due later are left out
 
-    @property
+    @cached_property
+    def history(self) -> list[Outline]:
+        return [self._as_known(Outline.model_validate_json(each)) for each in self.stored.values()]
+
+    @cached_property
     def scored(self) -> RunResult | None:
-        return self.history[-1] if self.history else None
+        return self._newest(lambda _: True)
 
     @cached_property
     def matured(self) -> RunResult | None:
-        return next(filter(has_matured, reversed(self.history)), None)
+        return self._newest(has_matured)
 
     @property
     def matured_is_outdated(self) -> bool:
@@ -55,27 +69,43 @@ class Standing:
 
     def week_before(self, run: RunResult) -> RunResult | None:
         """The newest run that is a week older, give or take half a day."""
-        latest = run.scored_at - WEEK + timedelta(hours=12)
-        return next((each for each in reversed(self.history) if each.scored_at <= latest), None)
+        return self._newest(lambda each: each.scored_at <= run.scored_at - WEEK + timedelta(hours=12))
+
+    def result(self, key: str) -> RunResult:
+        return self._as_known(RunResult.model_validate_json(self.stored[key]))
 
     def day(self, when: datetime) -> str:
         """Without the year, which the page's heading gives."""
         return phrases.day(when, self.timezone, year=False)
 
+    def _newest(self, fits: Callable[[Outline], bool]) -> RunResult | None:
+        return next((self.result(each.run) for each in reversed(self.history) if fits(each)), None)
 
-def has_matured(run: RunResult) -> bool:
+    def _as_known(self, run: R) -> R:
+        if self.known_until and run.actuals.due_at and run.actuals.due_at > self.known_until:
+            run.actuals, run.performance, run.holdout = Actuals(state="pending", due_at=run.actuals.due_at), None, None
+            run.findings = _known_at_once(run.findings)
+        return run
+
+
+def has_matured(run: Outline | RunResult) -> bool:
     return run.actuals.state not in ("none", "pending")
 
 
-def all_findings(run: RunResult) -> list[Finding]:
+def all_findings(run: Outline | RunResult) -> list[Finding]:
     """Causes and symptoms, without those that are only for information."""
     return [each for cause in run.findings for each in (cause, *cause.symptoms) if each.severity != "info"]
+
+
+def causes(run: Outline | RunResult) -> list[Finding]:
+    """One for each incident, as on-call gets them."""
+    return [finding for finding in incidents(run.findings) if finding.severity != "info"]
 
 
 def present(
     connection: Connection, settings: Settings, model: Model, until: datetime | None = None, runs: int = HISTORY_RUNS
 ) -> Standing:
-    current = champion.current(connection, model.name)
+    current, cycle = champion.current(connection, model.name), state.get(connection, model.name, "last-good-cycle")
     return Standing(
         model,
         settings.service.timezone,
@@ -83,27 +113,25 @@ def present(
         alerts.listed(connection, settings, model.name),
         requests.newest(connection, model.name),
         current.version if current else None,
+        datetime.fromisoformat(cycle) if cycle else None,
     )
 
 
 def past(connection: Connection, settings: Settings, model: Model, until: datetime) -> Standing:
-    """As far as the runs tell it: actuals that were not yet due are left out, and so are alerts and requests."""
+    """As far as the runs tell it: alerts and requests are stored only as they are now."""
     wait = model.actuals.window + model.actuals.lag if model.actuals else timedelta(0)
-    found = reports.recent_results(connection, model.name, HISTORY_RUNS, until, until - wait)
-    history = [_before_actuals(run) if run.actuals.due_at and run.actuals.due_at > until else run for run in found]
-    return Standing(model, settings.service.timezone, history, champion=history[-1].version if history else None)
+    stored = reports.recent_results(connection, model.name, HISTORY_RUNS, until, until - wait)
+    then = Standing(model, settings.service.timezone, stored, known_until=until)
+    return replace(then, champion=then.scored.version if then.scored else None)
 
 
 def up_to(connection: Connection, settings: Settings, model: Model, run: RunResult) -> Standing:
     """One run with all that is known of it now, and the runs before it."""
-    found = reports.recent_results(connection, model.name, HISTORY_RUNS, run.scored_at, run.scored_at)
-    earlier = [each for each in found if (each.scored_at, each.run) < (run.scored_at, run.run)]
-    return Standing(model, settings.service.timezone, [*earlier, run])
+    stored = reports.recent_results(connection, model.name, HISTORY_RUNS, run.scored_at, run.scored_at)
+    earlier = dict(takewhile(lambda each: each[0] != run.run, stored.items()))
+    return Standing(model, settings.service.timezone, earlier | {run.run: run.model_dump_json().encode()})
 
 
-def _before_actuals(run: RunResult) -> RunResult:
-    known = [each for each in run.findings if each.kind not in OUTCOME_KINDS]
-    for cause in known:
-        cause.symptoms = [each for each in cause.symptoms if each.kind not in OUTCOME_KINDS]
-    actuals = Actuals(state="pending", due_at=run.actuals.due_at)
-    return run.model_copy(update={"actuals": actuals, "findings": known, "performance": None, "holdout": None})
+def _known_at_once(findings: list[Finding]) -> list[Finding]:
+    found = [each for cause in findings for each in (cause, *cause.symptoms) if each.kind not in OUTCOME_KINDS]
+    return diagnose(found)[0]

@@ -19,12 +19,13 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from monitor import words
+from monitor.reporting import phrases
 from monitor.reporting.charts import BarChart, Chart, LineChart, Mark, Series, Unit
 
 # In points. One narrow size serves a phone and a column of a wide page, so that text is legible on both.
 _WIDTH = 360
 _PLOT_HEIGHT = 132
-_LETTER = 6
+_LETTER = 6.4
 _BAR_PITCH = 17
 _VALUES_WIDTH = 84
 _LONGEST_LABEL = 22
@@ -112,7 +113,7 @@ def _widened(low: float, high: float, margin: float | None = None) -> tuple[floa
     if high > low:
         return low, high
     margin = margin or abs(low) / 10 or 1
-    return low - margin, high + margin
+    return low - margin if low else 0, high + margin
 
 
 def _levels(chart: LineChart) -> list[float]:
@@ -136,12 +137,13 @@ def _labels(values: list[float], unit: Unit) -> list[str]:
     largest = max(map(abs, values))
     if not 1e-4 < largest < 1e15:
         return [f"{value:z.3g}" for value in values]
-    scale, suffix = {"share": (100.0, "%"), "points": (100.0, "")}.get(unit, (1.0, ""))
+    scale, suffix = {"share": (100.0, "%"), "rate": (100.0, "%"), "points": (100.0, "")}.get(unit, (1.0, ""))
     for size, letter in ((1e3, "k"), (1e6, "M"), (1e9, "B"), (1e12, "T")):
         if unit == "number" and largest >= 2 * size:
             scale, suffix = 1 / size, letter
     decimals = max(0, -int(np.floor(np.log10((values[1] - values[0]) * scale) + 1e-9)))
-    return [f"{value * scale:z.{decimals}f}{suffix}" for value in values]
+    labels = [f"{value * scale:.{decimals}f}{suffix}" if abs(value) > largest / 1e9 else "0" for value in values]
+    return [label.replace("-", "\N{MINUS SIGN}") for label in labels]
 
 
 def _x_ticks(chart: LineChart, left: float, right: float) -> list[tuple[float, str]]:
@@ -151,10 +153,10 @@ def _x_ticks(chart: LineChart, left: float, right: float) -> list[tuple[float, s
             (x, label) for x, label in zip(values, _labels(values, chart.x_unit), strict=True) if left <= x <= right
         ]
     days = (right - left) / _DAY
-    form = "%d %b %H:%M" if days < 6 else "%d %b" if days < 370 else "%b %Y"
+    form, apart = ("%d %b %H:%M", 0.3) if days < 6 else ("%d %b", 0.19) if days < 400 else ("%b %Y", 0.24)
     times: list[float] = []  # of runs, from the newest back
     for dot in reversed(chart.series[0].dots):
-        if not times or times[-1] - dot.x >= (right - left) * (0.3 if days < 6 else 0.19):
+        if not times or times[-1] - dot.x >= (right - left) * apart:
             times.append(dot.x)
     return [(x, datetime.fromtimestamp(x, ZoneInfo(chart.timezone)).strftime(form).lstrip("0")) for x in times]
 
@@ -190,6 +192,21 @@ def _shortened(label: str) -> str:
     return label if len(label) <= _LONGEST_LABEL else label[: _LONGEST_LABEL - 1] + "\N{HORIZONTAL ELLIPSIS}"
 
 
+def _described(chart: Chart) -> str:
+    """For those who cannot see it."""
+    if isinstance(chart, BarChart):
+        parts = [
+            f"{_shortened(bar.label)}: from {_share(bar.reference)} to {_share(bar.current)}" for bar in chart.bars
+        ]
+    else:
+        parts = [
+            f"{series.name}: from {phrases.amount(known[0], chart.y_unit)} to {phrases.amount(known[-1], chart.y_unit)}"
+            for series in chart.series
+            if (known := series.known)
+        ]
+    return ". ".join([chart.title, *parts])
+
+
 def _inline(document: str, chart: Chart) -> Markup:
     """Each artist's gid becomes a class in place of its style, and ids become this chart's own."""
     prefix = "c" + hashlib.sha256(repr(chart).encode()).hexdigest()[:8]
@@ -211,6 +228,6 @@ def _inline(document: str, chart: Chart) -> Markup:
         if element.tag != "text":
             element.text = None
         if element is root:
-            root.attrib = {"viewBox": given["viewBox"], "role": "img", "aria-label": f"{chart.title}. {chart.note}"}
+            root.attrib = {"viewBox": given["viewBox"], "role": "img", "aria-label": _described(chart)}
     root[:] = root.findall("g")  # leaves out metadata, clip paths and a style that would reach the whole page
     return Markup(ElementTree.tostring(root, encoding="unicode"))

@@ -6,16 +6,13 @@ from functools import cached_property, partial
 
 from monitor import words
 from monitor.reporting.charts import LineChart, Look, Mark, Series, Unit, over_time
-from monitor.reporting.decisions import causes
 from monitor.reporting.drift import columns_of
-from monitor.reporting.phrases import KIND_TITLES, METRICS, with_interval
+from monitor.reporting.outline import HoldoutOutline, Outline, PerformanceOutline
+from monitor.reporting.phrases import KIND_TITLES, METRICS
 from monitor.reporting.questions import lead_metrics
-from monitor.reporting.standing import HISTORY_RUNS, Standing, has_matured
+from monitor.reporting.standing import HISTORY_RUNS, Standing, causes, has_matured
 from monitor.results.base import Estimate
 from monitor.results.drift import ColumnDrift
-from monitor.results.holdout import HoldoutResult
-from monitor.results.performance import Performance
-from monitor.results.run import RunResult
 
 Value = Estimate | float | None
 
@@ -25,7 +22,7 @@ _QUIET_RUNS = 4  # a finding that returns sooner is the same incident
 
 @dataclass(frozen=True)
 class Event:
-    run: RunResult
+    run: Outline
     text: str
 
 
@@ -54,7 +51,7 @@ class Trends:
 
     def rows(self) -> list[LineChart]:
         series = self._series("Rows", lambda run: run.rows)
-        return self._chart("Rows in each run", "", series, from_zero=True)
+        return self._chart("Rows in each run", "Scored by the champion.", series, from_zero=True)
 
     def performance(self) -> list[LineChart]:
         names = dict.fromkeys([*lead_metrics(self.standing), self.standing.model.metric])
@@ -63,7 +60,7 @@ class Trends:
     def _metric(self, name: str) -> list[LineChart]:
         metric = METRICS[name]
 
-        def measured(value: Callable[[Performance], Value]) -> Callable[[RunResult], Value]:
+        def measured(value: Callable[[PerformanceOutline], Value]) -> Callable[[Outline], Value]:
             return lambda run: value(run.performance) if run.performance else None
 
         return self._chart(
@@ -79,7 +76,7 @@ class Trends:
     def programme(self) -> list[LineChart]:
         is_rate, chart = self.standing.model.task == "binary", partial(self._chart, waits=True)
 
-        def series(name: str, value: Callable[[HoldoutResult], Value], look: Look = "main") -> Series:
+        def series(name: str, value: Callable[[HoldoutOutline], Value], look: Look = "main") -> Series:
             return self._series(name, lambda run: value(run.holdout) if run.holdout else None, look)
 
         return [
@@ -88,7 +85,7 @@ class Trends:
                 "The holdout never gets the action.",
                 series("Treated", lambda own: own.treatment_rate),
                 series("Holdout", lambda own: own.holdout_rate, "second"),
-                unit="share" if is_rate else "number",
+                unit="rate" if is_rate else "number",
             ),
             *chart(
                 "Gap between the arms" + ", in points" * is_rate,
@@ -100,7 +97,7 @@ class Trends:
             ),
             *chart(
                 "Save rate",
-                "How much the action changes the outcome of flagged rows.",
+                "The action's relative effect on flagged rows.",
                 series("Each run", lambda own: own.save_rate),
                 series("Recent runs together", lambda own: _plain((own.recent or own).save_rate), "second"),
                 unit="share",
@@ -108,17 +105,18 @@ class Trends:
             ),
             *chart(
                 "Net value",
-                "Value saved, less the cost of the offers made in the run's window.",
+                "Value saved, less all offers made in the window.",
                 series("Each run", lambda own: own.net_value),
                 from_zero=True,
             ),
         ]
 
     def column(self, name: str) -> list[LineChart]:
+        results = map(self.standing.result, self.standing.stored)
+        drifts = {run.run: columns_of(self.standing, run.score, run.features).get(name) for run in results}
+
         def series(title: str, value: Callable[[ColumnDrift], Value], look: Look = "main") -> Series:
-            return self._series(
-                title, lambda run: value(own) if (own := columns_of(self.standing, run).get(name)) else None, look
-            )
+            return self._series(title, lambda run: value(own) if (own := drifts[run.run]) else None, look)
 
         return [
             *self._chart(
@@ -136,11 +134,13 @@ class Trends:
                 series("Threshold", lambda own: own.thresholds.ks if own.thresholds else None, "guide"),
                 from_zero=True,
             ),
-            *self._chart("Mean", "", series("Mean", lambda own: own.mean)),
-            *self._chart("Missing", "", series("Missing", lambda own: own.missing), unit="share", from_zero=True),
+            *self._chart("Mean", "Of the values that are not missing.", series("Mean", lambda own: own.mean)),
+            *self._chart(
+                "Missing", "Share of rows.", series("Missing", lambda own: own.missing), unit="share", from_zero=True
+            ),
         ]
 
-    def _series(self, name: str, value: Callable[[RunResult], Value], look: Look = "main") -> Series:
+    def _series(self, name: str, value: Callable[[Outline], Value], look: Look = "main") -> Series:
         return over_time(name, ((run.scored_at, value(run)) for run in self.standing.history), look)
 
     def _chart(
@@ -152,14 +152,14 @@ class Trends:
         from_zero: bool = False,
         waits: bool = False,
     ) -> list[LineChart]:
-        """No chart where there is only a guide to show, or only one run."""
-        if len(self.standing.history) < 2 or not any(each.known for each in series if each.look != "guide"):
+        """No chart where there is only a guide to show, or only zeros, or only one run."""
+        if len(self.standing.history) < 2 or not any(any(each.known) for each in series if each.look != "guide"):
             return []
         marks = tuple(Mark(event.run.scored_at.timestamp(), str(at)) for at, event in enumerate(self.events, 1))
         return [
             LineChart(
                 title,
-                f"{note} {_latest(series[0], unit)}".strip(),
+                note,
                 series,
                 y_unit=unit,
                 marks=marks,
@@ -180,10 +180,3 @@ class Trends:
 def _plain(estimate: Estimate | None) -> float | None:
     """Without its interval, since two bands on one chart hide each other."""
     return estimate.value if estimate else None
-
-
-def _latest(series: Series, unit: Unit) -> str:
-    for dot in reversed(series.dots):
-        if dot.y is not None:
-            return f"Latest: {with_interval(Estimate(value=dot.y, low=dot.low, high=dot.high), unit)}."
-    return ""

@@ -6,9 +6,8 @@ from datetime import date, datetime
 from sqlalchemy import Column, Connection, Date, LargeBinary, Text, func, select
 
 from monitor.results.reports import WeeklyReport
-from monitor.results.run import RunResult
 from monitor.store.runs import runs
-from monitor.store.schema import FORMAT, Instant, decode, json_of, table
+from monitor.store.schema import FORMAT, Instant, json_of, table
 
 reports = table(
     "reports",
@@ -46,7 +45,8 @@ def listed(connection: Connection, model: str, last: int | None = None) -> list[
 
 def first_scored_at(connection: Connection, model: str) -> datetime | None:
     query = select(runs.c.scored_at).where(runs.c.model == model, _JUDGED)
-    return connection.scalar(query.order_by(runs.c.scored_at).limit(1))
+    first: datetime | None = connection.scalar(query.order_by(runs.c.scored_at).limit(1))
+    return first
 
 
 def pending_keys(connection: Connection, model: str) -> list[str]:
@@ -56,13 +56,13 @@ def pending_keys(connection: Connection, model: str) -> list[str]:
 
 def recent_results(
     connection: Connection, model: str, last: int, scored_until: datetime | None, matured_until: datetime | None
-) -> list[RunResult]:
-    """The last judged runs and the last matured ones, oldest first. Frequent runs leave a gap between them."""
+) -> dict[str, bytes]:
+    """The last judged runs and the last matured ones, as JSON by key, oldest first."""
     newest = select(runs.c.key).where(runs.c.model == model, _JUDGED)
     newest = newest.order_by(runs.c.scored_at.desc(), runs.c.key.desc()).limit(last)
     matured = newest.where(runs.c.actuals.in_(["withheld", "provisional", "final"]))
     keys: set[str] = set()
     for query, until in ((newest, scored_until), (matured, matured_until)):
         keys.update(connection.scalars(query.where(runs.c.scored_at <= until) if until else query))
-    wanted = select(runs.c.result).where(runs.c.model == model, runs.c.key.in_(keys))
-    return [decode(RunResult, each) for each in connection.scalars(wanted.order_by(runs.c.scored_at, runs.c.key))]
+    wanted = select(runs.c.key, runs.c.result).where(runs.c.model == model, runs.c.key.in_(keys), _JUDGED)
+    return {key: json_of(result) for key, result in connection.execute(wanted.order_by(runs.c.scored_at, runs.c.key))}

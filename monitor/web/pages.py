@@ -10,7 +10,7 @@ from monitor.alerts import runbooks
 from monitor.config.values import Interval
 from monitor.operations import alerts, gate, models, reports, retraining
 from monitor.operations.session import Session
-from monitor.reporting import deep_dive, overview, report, standing
+from monitor.reporting import deep_dive, overview, report
 from monitor.reporting.decisions import concern_of
 from monitor.reporting.render import CONTENT_POLICY, Links, render
 from monitor.results.alerts import ChannelTest
@@ -56,14 +56,14 @@ def all_models(request: Request, session: Reader) -> Response:
     with session.store.read() as connection:
         glances = overview.glances(connection, session.settings)
     own_alerts = [alert for alert in alerts.listed(session) if alert.model is None]
-    return _page(request, session, "pages/models.html", glances=glances, own_alerts=own_alerts, now=session.now)
+    return _page(request, session, "pages/models.html", glances=glances, own_alerts=own_alerts)
 
 
 @router.get("/models/{model}")
 def model_history(request: Request, session: Reader, model: str, before: str | None = None) -> Response:
     settings, watched = session.settings, session.settings.model(model)
     with session.store.read() as connection:
-        made = report.weekly(connection, settings, standing.present(connection, settings, watched), session.now)
+        made = report.latest(connection, settings, watched)
         shown, has_older = overview.page_of_runs(connection, watched, before)
     log = models.audit_log(session, model)[::-1][:_NEWEST]
     return _page(request, session, "pages/model.html", report=made, runs=shown, has_older=has_older, log=log)
@@ -169,8 +169,7 @@ def weekly_report(request: Request, session: Reader, model: str, week: date | Li
         return _html(reports.weekly_report(session, model, week))
     settings = session.settings
     with session.store.read() as connection:
-        now = standing.present(connection, settings, settings.model(model))
-        made = report.weekly(connection, settings, now, session.now)
+        made = report.latest(connection, settings, settings.model(model))
     return _page(request, session, "weekly.html", report=made, tab="reports")
 
 

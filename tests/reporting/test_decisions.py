@@ -56,3 +56,8 @@ def test_a_challenger_that_has_passed_is_a_decision():
         id=1, model="churn", champion="v1", state="passed", opened_at=START, reasons=[], criteria=criteria, version="v2"
     )
     assert agenda(matured(0), scored(5), request=request).verdict == "Challenger v2 is ready to promote."
+
+
+def test_results_that_nothing_has_checked_for_weeks_are_not_called_well():
+    made = agenda(matured(0), scored(5), checked_at=START)
+    assert (made.status, made.verdict) == ("unknown", "Nothing has been checked since 5 Jan 2026.")

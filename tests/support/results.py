@@ -61,7 +61,12 @@ def matured(week, *findings, **changes):
 
 
 def standing(*history, model=WITH_OUTCOMES, **more):
-    return Standing(make_model(**model), "UTC", list(history), **{"champion": "v1"} | more)
+    return Standing(
+        make_model(**model),
+        "UTC",
+        {run.run: run.model_dump_json().encode() for run in history},
+        **{"champion": "v1"} | more,
+    )
 
 
 def alert(kind, severity="warning", **changes):
