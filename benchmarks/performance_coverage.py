@@ -31,9 +31,8 @@ def main() -> None:
             alone.append(measured.metrics["auc"].low <= truths[-1] <= measured.metrics["auc"].high)
         auc = measure_sums("binary", add(sums)).metrics["auc"]
         pooled.append(auc.low <= np.mean(truths) <= auc.high)
-    print(
-        f"one run: {np.mean(alone):.1%} of {len(alone):,}; {len(sums)} runs pooled: {np.mean(pooled):.1%} of {len(pooled)}"
-    )
+    print(f"one run: {np.mean(alone):.1%} of {len(alone):,}")
+    print(f"{len(sums)} runs pooled: {np.mean(pooled):.1%} of {len(pooled)}")
 
 
 if __name__ == "__main__":

@@ -16,7 +16,7 @@ ONSET, WEEKS = 16, 32
 OWN_KINDS = {"performance-drop", "base-rate-shift", "reference-optimistic", "segment-disparity"}
 INCIDENTS = (
     "relationship-change", "price-rise", "leaked-feature", "in-sample-reference", "segment-disparity",
-    "offers-wear-off", "hard-mix",
+    "offers-wear-off",
 )  # fmt: skip
 
 

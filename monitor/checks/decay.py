@@ -3,9 +3,8 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from monitor.checks.lookback import LEAST_INFORMATION, Matured, Window, bystanders, measured
+from monitor.checks.lookback import LEAST_INFORMATION, Matured, Population, Window, bystanders, measured
 from monitor.config.model import Task
-from monitor.stats.bands import Bands
 from monitor.stats.expectation import Comparison, Gap, Yardstick
 
 # Standard errors beyond a tolerance. Several windows are tried after every run, for years, so chance gets many tries.
@@ -103,9 +102,7 @@ def was_always_short(window: Window, reference: Yardstick, tolerance: Tolerance)
     )
 
 
-def _first(
-    runs: list[Matured], reference: Yardstick, rows: Callable[[list[Matured]], list[Bands]]
-) -> Comparison | None:
+def _first(runs: list[Matured], reference: Yardstick, rows: Population) -> Comparison | None:
     """Of the fewest first runs that can be compared."""
     comparisons = (reference.compare(rows(runs[:count]), LEAST_INFORMATION) for count in range(1, len(runs) + 1))
     return next(filter(None, comparisons), None)

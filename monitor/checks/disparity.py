@@ -146,9 +146,9 @@ def _is_like(earlier: PerformanceSums, current: PerformanceSums) -> bool:
 
 
 def _moves(column: str, signal: Signal, current: PerformanceSums, first: list[PerformanceSums]) -> Iterator[Move]:
-    readings = {}
-    for name, level in current.segments[column].items():
-        earlier = [levels[name] for sums in first if name in (levels := sums.segments.get(column, {}))]
+    levels, readings = current.segments[column], {}
+    for name, level in levels.items():
+        earlier = [then for sums in first if (then := sums.segments.get(column, {}).get(name))]
         if (reading := signal.read(level)) and (usual := list(filter(None, map(signal.read, earlier)))):
             # The same customers recur, so averaging runs is not counted as lowering the error.
             mean = np.mean([(each.shown, each.value, each.error) for each in usual], axis=0)
@@ -158,8 +158,8 @@ def _moves(column: str, signal: Signal, current: PerformanceSums, first: list[Pe
     (shown, value, error), (shown_then, value_then, error_then) = np.transpose(list(readings.values()), (1, 2, 0))
     variance = error**2 + error_then**2
     for index, name in enumerate(readings):
-        others = np.where(np.arange(len(readings)) == index, 0, 1 / variance)
-        others /= others.sum()
+        sizes = np.array([0 if other == name else levels[other].eligible + 1 for other in readings])
+        others = sizes / sizes.sum()
         gap_now, gap_then = value[index] - others @ value, value_then[index] - others @ value_then
         yield Move(
             column=column,

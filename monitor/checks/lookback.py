@@ -13,9 +13,11 @@ from monitor.stats.performance import PerformanceSums
 
 Matured = Seen[PerformanceSums]
 Earlier = Judged[PerformanceSums, PerformanceVerdict]
+Population = Callable[[list[Matured]], list[Bands]]
 
 # About 50 events in one run, or more where the same ones recur in overlapping windows.
 LEAST_INFORMATION = 30
+_FIRST_RUNS = 12
 _WINDOWS = (1, 2, 4, 7, 13, 27)
 
 
@@ -28,15 +30,20 @@ def bystanders(runs: list[Matured]) -> list[Bands]:
 
 
 class Yardsticks:
-    """The reference, if it can be trusted, and the version's first runs."""
+    """The reference, if it can be trusted, and the version's runs from before any fault."""
 
-    def __init__(self, reference: Yardstick | None, early: list[Matured]) -> None:
+    def __init__(self, reference: Yardstick | None, sound: list[Matured]) -> None:
         self.reference = reference
-        self._early = early
-        self._built: dict[tuple[int, object], Yardstick] = {}
+        self._sound = sound
+        self._built: dict[tuple[int, Population], Yardstick] = {}
 
-    def before(self, time: datetime, rows: Callable[[list[Matured]], list[Bands]]) -> Yardstick:
-        runs = [run for run in self._early if run.scored_at < time]
+    def before(self, time: datetime, rows: Population) -> Yardstick:
+        """From the first runs, or from all where those hold too little."""
+        runs = [run for run in self._sound if run.scored_at < time and rows([run])]
+        first = self._of(runs[:_FIRST_RUNS], rows)
+        return first if first.can_judge(LEAST_INFORMATION) else self._of(runs, rows)
+
+    def _of(self, runs: list[Matured], rows: Population) -> Yardstick:
         if (len(runs), rows) not in self._built:
             self._built[len(runs), rows] = Yardstick(rows(runs))
         return self._built[len(runs), rows]
@@ -69,7 +76,7 @@ class Window:
         """The bystanders against those of the early runs."""
         return self._early(bystanders).compare(bystanders(self.runs), LEAST_INFORMATION)
 
-    def _early(self, rows: Callable[[list[Matured]], list[Bands]]) -> Yardstick:
+    def _early(self, rows: Population) -> Yardstick:
         return self.yardsticks.before(self.runs[0].scored_at, rows)
 
     def onset(self, runs: list[Matured], gap_of: Callable[[Comparison], Gap]) -> str:

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from itertools import takewhile
 
 from monitor.checks import decay
 from monitor.checks.disparity import judge_disparity
@@ -41,7 +42,7 @@ class _Case:
     model: Model
     current: Matured
     recent: list[Earlier]  # those that may be pooled with it
-    early: list[Matured]
+    sound: list[Matured]  # those from before any fault
     tolerance: decay.Tolerance
 
     def runs(self, kind: Kind) -> list[Matured]:
@@ -78,14 +79,14 @@ def judge_performance(
     reference = Yardstick(baseline.bands) if baseline and baseline.bands else None
     if reference and not reference.can_judge(LEAST_INFORMATION):
         reference = None
-    yardsticks = Yardsticks(None if verdict.optimism else reference, case.early)
+    yardsticks = Yardsticks(None if verdict.optimism else reference, case.sound)
 
     dropped = _judge_drop(case, yardsticks, verdict)
     if reference and not dropped:
         from_the_start = not history.early or history.early[0].run == history.recent[0].run
         _judge_optimism(case, reference, from_the_start, verdict)
         if verdict.optimism and yardsticks.reference:
-            yardsticks = Yardsticks(None, case.early)
+            yardsticks = Yardsticks(None, case.sound)
     shift = None if dropped else _judge_level(case, yardsticks, verdict)
 
     runs = _since_the_change([*recent, current], verdict.findings)
@@ -138,16 +139,20 @@ def _can_be_judged(model: Model, run: Matured) -> bool:
 
 
 def _before_any_fault(model: Model, history: History[PerformanceSums, PerformanceVerdict]) -> list[Matured]:
-    """The early runs up to the first change. A fault that was there from the first run is no change."""
-    early = [run for run in history.early if _can_be_judged(model, run)]
-    onsets = {
-        finding.since
-        for run in (*history.early, *history.recent)
+    """A fault that was there from the first run is no change, and does not count."""
+    runs = [
+        run
+        for run in {run.run: run for run in (*history.early, *history.recent)}.values()
+        if _can_be_judged(model, run)
+    ]
+    changed = {
+        key
+        for run in runs
         for finding in run.verdict.findings
-        if finding.kind in ("performance-drop", "base-rate-shift")
+        if finding.kind in ("performance-drop", "base-rate-shift") and finding.since != runs[0].run
+        for key in (finding.since, run.run)
     }
-    first_changed = next((index for index, run in enumerate(early) if index and run.run in onsets), len(early))
-    return list(early[:first_changed])
+    return [*runs[:1], *takewhile(lambda run: run.run not in changed, runs[1:])]
 
 
 def _since_the_change(runs: list[Matured], findings: list[Finding]) -> list[Matured]:
@@ -178,7 +183,7 @@ def _judge_drop(case: _Case, yardsticks: Yardsticks, verdict: PerformanceVerdict
     before = standing(case.recent, kind)
     if not (window and window.main):
         return before is not None and kind not in verdict.cleared
-    later_runs = [run for run in case.runs(kind) if run.scored_at > case.early[0].scored_at]
+    later_runs = [run for run in case.runs(kind) if run.scored_at > case.sound[0].scored_at]
     since = before.since if before else window.onset(later_runs, decay.shortfall)
     summary = f"The model ranks worse since run {since}: {_ranking(case.model, window.main)}."
     evidence = [_basis(window), "The mix of scores does not explain it, so the tie of features to outcome has changed."]
@@ -189,7 +194,7 @@ def _judge_drop(case: _Case, yardsticks: Yardsticks, verdict: PerformanceVerdict
 
 
 def _judge_optimism(case: _Case, reference: Yardstick, from_the_start: bool, verdict: PerformanceVerdict) -> None:
-    window = Window([*case.recent, case.current], Yardsticks(reference, case.early))
+    window = Window([*case.recent, case.current], Yardsticks(reference, case.sound))
     if not window.main:
         pass
     elif decay.is_healthy(window.main.shortfall, case.tolerance.ranking):

@@ -120,6 +120,11 @@ def test_runs_whose_window_the_programme_overtakes_are_not_judged(rng):
     assert "began to act" in verdicts[1].performance.undecided
 
 
+def test_a_drop_is_found_although_none_of_the_first_runs_could_be_judged(rng):
+    runs = [rows_of([], [])] * 12 + [customers(rng), customers(rng, signal=0.4)]
+    assert each_run(replay(MODEL, customers(rng), runs))[-2:] == ["", "performance-drop"]
+
+
 def amounts(rng, noise=1.0, factor=1.0, mean=4.0):
     score = rng.lognormal(mean, 0.6, 4000)
     return rows_of(factor * score + noise * 0.25 * score * rng.standard_t(6, 4000), score)
