@@ -143,18 +143,24 @@ def _draw_of_newcomers(model: Model, runs: list[ArmsSums]) -> list[Finding | Non
     if new.rows > _MOST_JOINERS * now.everyone.rows:
         return [_not_random(_tables(model, [new]), "new customers", _PSI_LATER, _CHANCE)]
 
-    joiners = [
-        run.newcomers for run in runs if run.newcomers and run.newcomers.rows <= _MOST_JOINERS * run.everyone.rows
-    ]
-    # What sets the arms apart among all customers, as gaming does, reaches joiners too, and is not the draw.
-    shared = {name: _BEYOND_SHARED * psi(*counts) for name, counts in _tables(model, [now.everyone]).items()}
-    for length in sorted({min(length, len(joiners)) for length in _POOLED_RUNS}):
+    runs = [run for run in runs if run.newcomers and run.newcomers.rows <= _MOST_JOINERS * run.everyone.rows]
+    for length in sorted({min(length, len(runs)) for length in _POOLED_RUNS}):
         who = "new customers" if length == 1 else f"customers who joined in the last {length} runs"
-        tables = _tables(model, joiners[-length:])
-        own = {name: counts for name, counts in tables.items() if psi(*counts) >= shared.get(name, 0)}
-        if any(found := [_not_random(own, who, _PSI_WHEN_DRAWN, _CHANCE), _wrong_share(model, joiners[-length:], who)]):
+        joiners = [run.newcomers for run in runs[-length:] if run.newcomers]
+        uneven = _not_random(_tables(model, joiners), who, _PSI_WHEN_DRAWN, _CHANCE)
+        if uneven and _is_gaming(model, uneven, joiners, runs[-length:]):
+            uneven = None
+        if any(found := [uneven, _wrong_share(model, joiners, who)]):
             return found
     return []
+
+
+def _is_gaming(model: Model, uneven: Finding, joiners: list[Split], runs: list[ArmsSums]) -> bool:
+    """What sets the arms apart among all customers reaches joiners too, and is no fault of their draw."""
+    column = uneven.columns[0]
+    tables = (_tables(model, [run.everyone]) for run in runs)
+    shared = max(psi(*table[column]) for table in tables if column in table)
+    return shared >= _PSI_LATER or _BEYOND_SHARED * shared > psi(*_tables(model, joiners)[column])
 
 
 def _wrong_share(model: Model, splits: list[Split], who: str) -> Finding | None:

@@ -2,12 +2,15 @@
 
 import math
 from collections.abc import Sequence
+from itertools import pairwise
+from statistics import median
 
 from monitor.checks.guardrails import judge_guardrails
 from monitor.checks.history import History, Seen
 from monitor.checks.programme import judge_programme
 from monitor.checks.wear import BASELINE_RUNS, Stretch
 from monitor.config.model import Model
+from monitor.results.findings import Judgement
 from monitor.results.holdout import BandEffect, Effect, HoldoutResult, HoldoutVerdict, PooledEffect, Power
 from monitor.results.run import DecisionValues
 from monitor.stats.arms import ArmsSums
@@ -16,6 +19,7 @@ from monitor.stats.effects import Programme
 from monitor.stats.holdout import HoldoutSums, add_sums
 
 _RECENT_RUNS = 12
+_LEAST_ROUNDS = 0.85  # of the usual rounds of offers in a window
 _ERRORS_TO_DETECT = 2.8  # a 95% interval excludes zero four times in five
 _SMALLER = 0.75
 
@@ -27,55 +31,71 @@ def judge_holdout(
     decision: DecisionValues,
     total: HoldoutSums | None,
     following: Sequence[Seen[ArmsSums]] = (),
+    ended: bool = False,
 ) -> HoldoutVerdict:
-    """`total`: all usable earlier runs. `following`: the later runs that were scored within this one's window."""
+    """`total`: all usable earlier runs. `following`: the later runs that were scored within this one's window.
+
+    `ended`: the history stops with those, so that none is missing.
+    """
     assert model.holdout
     sums = current.summary
     # Later offers to other customers belong to their own runs.
     later_offers = sum(each.summary.offers or 0 for each in following if each.summary.recurs)
     offers = None if sums.offers is None else sums.offers + later_offers
-    rounds = None if offers is None else offers / sums.offers if sums.offers else 1.0
-    programme = Programme(model.holdout.goal, decision, rounds, sums.targeted)
+    rounds = _rounds(sums, offers)
+    earlier = [_rounds(run.summary, run.verdict.holdout.offers) for run in history.recent if run.verdict.holdout]
+    usual = median([*earlier, rounds])
+    interrupted = rounds < _LEAST_ROUNDS * (min(usual, 1 + len(following)) if ended else usual)
+
+    this_run, pooled = (
+        Programme(model.holdout.goal, decision, None if offers is None else each, sums.targeted)
+        for each in (rounds, usual)
+    )
     so_far = add_sums(total, sums) if total else sums
-    recent = [*history.recent, current][-_RECENT_RUNS:]
-    early = [*history.early, current][:BASELINE_RUNS]
-
-    def pooled(runs: Stretch, contrast: Contrast) -> PooledEffect:
-        effect = dict(programme.effect(contrast))
-        return PooledEffect(**effect, first_run=runs[0].run, last_run=runs[-1].run, runs=contrast.runs)
-
-    def by_segment(source: HoldoutSums) -> dict[str, dict[str, Effect]]:
-        return {name: _each(programme, levels) for name, levels in source.segments.items()}
-
+    recent, early = [*history.recent, current][-_RECENT_RUNS:], [*history.early, current][:BASELINE_RUNS]
     lately = pool(each.summary.whole for each in recent)
-    edges = [None, *sums.cuts.tolist(), None]
     result = HoldoutResult(
-        **dict(programme.effect(sums.whole)),
+        **dict(this_run.effect(sums.whole)),
         offers=offers,
-        pooled=pooled([early[0], current], so_far.whole),
-        recent=pooled(recent, lately),
-        early=pooled(early, pool(each.summary.whole for each in early)),
-        bands=[
-            BandEffect(**dict(programme.effect(band)), score_from=low, score_to=high)
-            for band, low, high in zip(so_far.bands, edges, edges[1:], strict=False)
-            if band.rows.any()
-        ],
-        pooled_segments=by_segment(so_far),
-        arms=_each(programme, sums.arms),
+        pooled=_over(pooled, [early[0], current], so_far.whole),
+        recent=_over(pooled, recent, lately),
+        early=_over(pooled, early, pool(each.summary.whole for each in early)),
+        bands=_bands(pooled, so_far),
+        pooled_segments={name: _each(pooled, levels) for name, levels in so_far.segments.items()},
+        arms=_each(this_run, sums.arms),
         guardrails={
-            name: Programme(model.guardrails[name].goal, DecisionValues()).effect(contrast)
-            for name, contrast in sums.guardrails.items()
-            if name in model.guardrails
+            name: Programme(guardrail.goal, DecisionValues()).effect(sums.guardrails[name])
+            for name, guardrail in model.guardrails.items()
+            if name in sums.guardrails
         },
         power=_power(lately),
     )
-    judgements = judge_programme(programme, current, history), judge_guardrails(model, current, history)
+    effect = Judgement() if interrupted else judge_programme(pooled, current, history)
+    side_effects = judge_guardrails(model, current, history)
     return HoldoutVerdict(
         holdout=result,
-        segments=by_segment(sums),
-        findings=[finding for each in judgements for finding in each.findings],
-        cleared=[kind for each in judgements for kind in each.cleared],
+        segments={name: _each(this_run, levels) for name, levels in sums.segments.items()},
+        interrupted=interrupted,
+        findings=effect.findings + side_effects.findings,
+        cleared=effect.cleared + side_effects.cleared,
     )
+
+
+def _over(programme: Programme, runs: Stretch, contrast: Contrast) -> PooledEffect:
+    effect = dict(programme.effect(contrast))
+    return PooledEffect(**effect, first_run=runs[0].run, last_run=runs[-1].run, runs=contrast.runs)
+
+
+def _bands(programme: Programme, sums: HoldoutSums) -> list[BandEffect]:
+    return [
+        BandEffect(**dict(programme.effect(band)), score_from=low, score_to=high)
+        for band, (low, high) in zip(sums.bands, pairwise([None, *sums.cuts.tolist(), None]), strict=False)
+        if band.rows.any()
+    ]
+
+
+def _rounds(sums: HoldoutSums, offers_in_window: int | None) -> float:
+    return offers_in_window / sums.offers if offers_in_window and sums.offers else 1.0
 
 
 def _each(programme: Programme, contrasts: dict[str, Contrast]) -> dict[str, Effect]:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from monitor.checks.history import History, Seen, after_recovery, standing
-from monitor.checks.wear import CLEAR, LEANING, LIKELY, SURE, Look, Wear, looks_at, over
+from monitor.checks.wear import LEANING, LIKELY, SURE, Look, Wear, looks_at, over
 from monitor.results.base import Estimate
 from monitor.results.findings import Finding, Judgement, Kind
 from monitor.results.holdout import HoldoutVerdict
@@ -21,23 +21,23 @@ def judge_programme(
     programme: Programme, current: Seen[HoldoutSums], history: History[HoldoutSums, HoldoutVerdict]
 ) -> Judgement:
     before = standing(history.recent, KIND)
-    known = {each.run: each for each in [*history.early, *history.recent, current]}
+    earlier = [each for each in [*history.early, *history.recent] if not each.verdict.interrupted]
+    known = {each.run: each for each in [*earlier, current]}
+    runs = [each for each in [*after_recovery(history.recent, KIND), current] if each.run in known]
     trouble = known.get(before.since or "", current) if before else current
-    looks = looks_at(programme, [*after_recovery(history.recent, KIND), current], [*known.values()], trouble.scored_at)
+    looks = looks_at(programme, runs, [*known.values()], trouble.scored_at)
     latest = [look for look in looks if len(look.runs) <= _LATEST_RUNS]
-    if before:
-        if any(_has_recovered(look, before) for look in latest[-2:]):
-            return Judgement(cleared=[KIND])
-        looks = latest  # older runs would outvote a recovery
+    if before and any(_has_recovered(look, before) for look in latest[-2:]):
+        return Judgement(cleared=[KIND])
 
-    # It takes clear evidence to raise a finding, and much less to keep it.
-    worn = [(look, wear) for look in looks for wear in look.wear if wear.is_shown]
+    # It takes clear evidence to raise a finding, and much less to keep it. Older runs would outvote a recovery.
+    worn = [(look, wear) for look in (latest if before else looks) for wear in look.wear if wear.is_shown]
     if before and before.signature == _WEARING_OFF:
-        worn = [(looks[-1], wear) for wear in looks[-1].wear if wear.margin < 0 or wear.worsening > LIKELY] or worn
+        worn = [(latest[-1], wear) for wear in latest[-1].wear if wear.margin < 0 or wear.worsening > LIKELY] or worn
     if before and (before.severity == "critical" or before.signature != _WEARING_OFF):
-        poorest, least = looks[-1], 0.0
+        poorest, least = latest[-1], 0.0
     else:
-        poorest, least = min(looks, key=lambda look: look.profit), -(CLEAR if worn else SURE)
+        poorest, least = min(looks, key=lambda look: look.profit), -(LIKELY if worn else SURE)
 
     finding = _losing(programme, poorest) if poorest.profit < least else None
     look = poorest

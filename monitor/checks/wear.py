@@ -16,7 +16,7 @@ Stretch = Sequence[Seen[HoldoutSums]]  # matured runs, oldest first
 
 # In standard errors. Every run looks at several stretches, so an alert takes more than a 95% interval does.
 SURE = 3.3
-CLEAR = 2.7
+_CLEAR = 2.7
 LIKELY = 2.0
 LEANING = 1.0
 
@@ -51,7 +51,7 @@ class Wear:
     def is_shown(self) -> bool:
         """The holdout alone shows it; or the far larger treatment arm does, and the holdout bears that out."""
         before, after = self.trend.rates
-        return self.margin < -CLEAR or (
+        return self.margin < -_CLEAR or (
             self.worsening > SURE
             and errors(self.trend.implied - _KEPT * before) < -LEANING
             and errors(after - before) < -LEANING

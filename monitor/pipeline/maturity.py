@@ -26,7 +26,7 @@ from monitor.results.performance import Actuals, PerformanceVerdict
 from monitor.stats.holdout import HoldoutSums, add_sums, summarise_holdout
 from monitor.stats.paired import summarise_pair
 from monitor.stats.performance import PerformanceSums, summarise_performance
-from monitor.store import evaluations, state
+from monitor.store import evaluations, runs, state
 from monitor.store.evaluations import Records, Stage
 from monitor.store.runs import Run
 from monitor.store.schema import encode
@@ -153,7 +153,9 @@ def judge(job: Job, tx: Connection, references: References, run: Run, earlier: l
         total = _total(job, tx, acting[-1]) if acting else None
         current = Seen(run.key, run.scored_at, gap_sums)
         history_of_gap, offers = HOLDOUT.history(job, tx, acting), ARMS.judged(job, tx, following)
-        gap = judge_holdout(job.model, current, history_of_gap, decision, total, list(offers))
+        (newest,) = runs.listed(tx, run.model, last=1, until=job.horizon)
+        ended = newest.scored_at < job.window_end(run) and job.due_at(newest) <= job.now
+        gap = judge_holdout(job.model, current, history_of_gap, decision, total, list(offers), ended)
         verdicts |= {"holdout": gap, "holdout-total": add_sums(total, gap_sums) if total else gap_sums}
         save_rate = gap.holdout and (gap.holdout.recent or gap.holdout).save_rate
     if not withheld and (sums := PERFORMANCE.summary(job, tx, run)):

@@ -51,6 +51,7 @@ class HoldoutResult(Effect):
 class HoldoutVerdict(Judgement):
     holdout: HoldoutResult | None = None
     segments: dict[str, dict[str, Effect]] = {}
+    interrupted: bool = False  # offers were cut back or paused in the window, so it says nothing of their effect
 
 
 class ArmsVerdict(Judgement):

@@ -133,7 +133,8 @@ def replay(model, steps):
         if not step.matured or any(each.verdict.broken for each in within):
             continue
         sums = summarise_holdout(model, step.rows, step.decision, step.quantiles, step.version)
-        verdict = judge_holdout(model, Seen(own.run, step.at, sums), _history(judged), step.decision, total, within[1:])
+        current, ended = Seen(own.run, step.at, sums), within[-1] is arms[-1] and steps[-1].matured
+        verdict = judge_holdout(model, current, _history(judged), step.decision, total, within[1:], ended)
         judged.append(Judged(own.run, step.at, sums, verdict))
         total = add_sums(total, sums) if total else sums
     return arms, judged
