@@ -4,6 +4,7 @@ python -m benchmarks.gate business|shapes|real|speed [--seeds N] [--first-seed N
 """
 
 import argparse
+import copy
 import time
 from collections import Counter
 
@@ -40,31 +41,38 @@ def report_healthy(label, histories):
     print(f"{label}: {len(verdicts) / 52:.0f} years, runs {dict(gates)}, alerts {dict(opened)}", flush=True)
 
 
-def simulated(size, seed, weeks, incidents=(), **options):
-    simulation = Simulation(size, seed, weeks, incidents=incidents, **options)
+def begin(size, seed):
+    """A business and its gate after some healthy weeks."""
+    simulation = Simulation(size, seed, HEALTHY_WEEKS)
     reference = simulation.references["v1"].drop_columns(["model_version", "churned"])
-    gate = Gate(
-        reference,
-        id="customer_id",
-        score="churn_probability",
-        segments=list(SEGMENTS),
-        holdout={"column": "in_holdout"},
-    )
-    return [gate(run.table()) for run in simulation.runs]
+    settings = {"id": "customer_id", "score": "churn_probability", "holdout": {"column": "in_holdout"}}
+    gate = Gate(reference, segments=list(SEGMENTS), **settings)
+    while simulation.runs:
+        gate(simulation.runs.pop(0).table())
+    return simulation, gate
+
+
+def go_on(begun, weeks, incidents=()):
+    """All verdicts, after further weeks in a copy of that business."""
+    simulation, gate = copy.deepcopy(begun[0]), copy.copy(begun[1])
+    simulation.incidents, gate.runs = list(incidents), list(gate.runs)
+    for _ in range(weeks):
+        simulation.advance()
+        gate(simulation.runs.pop().table())
+    return [run.verdict for run in gate.runs]
 
 
 def business(seeds, sizes):
     """The demo's business: recurring customers, and offers that work."""
     for size in sizes or (200, 2_000, 20_000):
-        report_healthy(f"healthy, {size:,}", [simulated(size, seed, 104) for seed in seeds])
+        begun = [begin(size, seed) for seed in seeds]
+        report_healthy(f"healthy, {size:,}", [go_on(each, 52 - HEALTHY_WEEKS) for each in begun])
         for name, recipe in RECIPES.items():
             if recipe.answer.kind not in GATE_KINDS:
                 continue
-            weeks = HEALTHY_WEEKS + {"slow-drift": 20, "gaming": 5}.get(name, 1)
-            cells = []
+            weeks, cells = {"slow-drift": 20, "gaming": 5}.get(name, 1), []
             for strength in (MILD, SEVERE):
-                incident = Incident(name, HEALTHY_WEEKS, strength=strength)
-                last = [simulated(size, seed, weeks, [incident])[-1] for seed in seeds]
+                last = [go_on(each, weeks, [Incident(name, HEALTHY_WEEKS, strength=strength)])[-1] for each in begun]
                 right = (recipe.answer.kind, recipe.answer.gate)
                 said = Counter("right" if (cause(v), v.gate) == right else f"{cause(v)} {v.gate}" for v in last)
                 cells.append(str(dict(said)))

@@ -211,7 +211,7 @@ def judge_drift(verdict: GateVerdict, earlier: Earlier) -> Judgement:
 def _finding(kind: Kind, drifted: dict[str, ColumnDrift], verdict: GateVerdict, earlier: Earlier) -> Finding:
     major = [name for name, drift in drifted.items() if drift.drift == "major"]
     lasting = [name for name in major or drifted if _has_lasted(name, drifted[name], earlier)]
-    accepted = [each for each in verdict.accepted if each.column in drifted and each.share is None]
+    accepted = [each for each in verdict.accepted if each.column in drifted and each.blocks and each.share is None]
     leading = (lasting or major or list(drifted))[0]
     sentences = [_describe(name, drift) for name, drift in drifted.items()]
     summary, evidence = sentences[0], sentences[1 : 1 + _MOST_EVIDENCE]

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 
+from monitor.checks.column import Column
 from monitor.checks.drift import Earlier
 from monitor.checks.history import Seen
 from monitor.checks.republished import find_republished, kept_scores
-from monitor.checks.signatures import Column, find_break, find_improbable_scores, is_unmended
+from monitor.checks.signatures import find_break, find_improbable_scores, is_unmended
 from monitor.checks.volume import expect_headcount, find_lost_rows
 from monitor.config.model import ColumnRules, Model
 from monitor.results.drift import Acceptance, Break, GateVerdict
@@ -32,7 +33,9 @@ def validate(
     """
     summary = current.summary
     previous = earlier[-1].verdict if earlier else GateVerdict(gate="pass", rows=0)
-    verdict = GateVerdict(gate="pass", rows=summary.rows, accepted=list(previous.accepted))
+    # An accepted change matters for as long as its column drifts; an accepted fault, for good.
+    accepted = [each for each in previous.accepted if each.share is not None or each.column in previous.unsettled]
+    verdict = GateVerdict(gate="pass", rows=summary.rows, accepted=accepted)
     if summary.rows:
         verdict.headcount = expect_headcount(current, earlier)
         verdict.kept_scores = kept_scores(summary, earlier)

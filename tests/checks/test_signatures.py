@@ -142,3 +142,21 @@ def test_a_dominant_value_may_take_over_when_the_whole_mix_moves():
     gate = Gate({"age": rng.normal(45, 15, ROWS), "retired": rng.random(ROWS) < 0.13})
     gate({"age": rng.normal(45, 15, ROWS), "retired": rng.random(ROWS) < 0.13})
     assert kinds(gate({"age": rng.normal(30, 5, ROWS), "retired": np.zeros(ROWS, bool)})) == ["feature-drift"]
+
+
+def test_dates_written_as_text_are_no_recode():
+    def days(first, count):
+        return {"day": [f"day {first + hour // 24}" for hour in range(24 * count)]}
+
+    gate = Gate(days(0, 365), days=30)
+    assert [signatures(gate(days(365 + 30 * month, 30))) for month in range(3)] == [[]] * 3
+
+
+def test_a_cohort_that_ages_by_a_month_has_not_lost_its_zeros():
+    months = np.random.default_rng(6).geometric(0.15, ROWS) - 1
+    assert Gate({"months": months})({"months": months + 1}).breaks == []
+
+
+def test_levels_that_turn_into_thousands_of_numbers_block():
+    gate = Gate({"plan": ["basic", "plus"] * 500})
+    assert signatures(gate({"plan": np.arange(25_000)})) == [("plan", "recode")]

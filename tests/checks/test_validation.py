@@ -62,6 +62,8 @@ def test_an_acceptance_does_not_cover_a_new_break(gate, draw):
 def test_going_back_to_the_reference_is_no_break(gate, draw):
     gate(draw(hours=60), accept=[None])
     assert gate(draw()).gate == "pass"
+    later = finding(gate(draw(hours=1.35)), "feature-drift")
+    assert (later.signature, later.lasting) == (None, False)
 
 
 def test_accepting_one_column_leaves_the_other_blocked(gate, draw):
@@ -93,7 +95,7 @@ def test_null_ids_block(gate, draw):
     assert signatures(gate(draw() | {"id": [None, *range(999)]})) == [("id", "null-ids")]
 
 
-def test_an_empty_run_blocks_even_if_accepted_and_resolves_nothing():
+def test_an_empty_run_blocks_and_resolves_nothing():
     verdict = judge_run(make_model(), None, Seen("r0", FIRST_RUN, Summary(rows=0)), [], [])
     assert (verdict.gate, verdict.cleared, signatures(verdict)) == ("block", [], [(None, "empty")])
 
