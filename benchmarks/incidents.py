@@ -116,9 +116,8 @@ def print_tables(lines):
             "gate": sum(each["gate"] != answer.gate for each in found if each["runs"]),
             "request": sum(each["request"] != answer.retraining for each in found if each["runs"] or each["request"]),
         }
-        notes = [f"run {median(delays):g}"] * bool(delays) + [
-            f"{what} {count}" for what, count in wrong.items() if count
-        ]
+        notes = [f"run {median(delays):g}"] if delays else []
+        notes += [f"{what} {count}" for what, count in wrong.items() if count]
         return f"{len(delays)}/{len(found)} {', '.join(notes)}".strip() if found else ""
 
     for strength in ("severe", "mild"):

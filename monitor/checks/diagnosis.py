@@ -101,7 +101,7 @@ def diagnose(findings: Iterable[Finding], mix: MixEvidence | None = None) -> tup
             cause.symptoms.append(finding)
         else:
             causes.append(with_remedy(finding, drop_confirmed=mix.confirms_drop))
-    causes.sort(key=lambda cause: (-SEVERITIES.index(cause.severity), not cause.retrain))
+    causes.sort(key=lambda cause: -SEVERITIES.index(cause.severity))
     if not causes or (first := causes[0]).severity == "info":
         return causes, None
     assert first.action and first.next_step

@@ -47,7 +47,8 @@ def discover(job: Job) -> None:
     refs = []
     if moved or token.startswith(_CANNOT_TELL) or not (job.polling or model.predictions.file):
         marks = {key: RunRef(key, run.scored_at, run.mark) for key, run in known.items() if run.mark}
-        refs = list_runs(job.source, model, marks)
+        # New settings, such as another time zone, may date the known runs differently.
+        refs = list_runs(job.source, model, marks if str(last_token).endswith(job.policy) else {})
     visible = [ref for ref in refs if not (job.horizon and ref.time and ref.time > job.horizon)]
     suspects = _suspects(list(known.values())) if moved else set()
 
@@ -57,7 +58,7 @@ def discover(job: Job) -> None:
             continue
         if ref.key not in known:
             changed[ref.key] = _first_sight(job, ref, place, is_last=ref is visible[-1])
-        elif ref.mark != known[ref.key].mark or ref.key in suspects:
+        elif ref.mark != known[ref.key].mark or ref.time not in (None, known[ref.key].scored_at) or ref.key in suspects:
             changed[ref.key] = _second_look(job, known[ref.key], ref)
     for run in known.values():
         if run.still_since and run.key not in changed and job.now - run.still_since >= model.predictions.settle:
@@ -70,7 +71,7 @@ def discover(job: Job) -> None:
                 if runs.find(tx, model.name, run.key) != known.get(run.key):
                     raise SupersededError
                 save_result(job, tx, run)
-            state.keep(tx, model.name, "source-token", token if len(visible) == len(refs) else None)
+            state.keep(tx, model.name, "source-token", token if len(visible) == len(refs) else job.policy)
 
 
 def new_run(job: Job, ref: RunRef, place: int = 0) -> Run:
@@ -113,6 +114,7 @@ def _second_look(job: Job, stored: Run, ref: RunRef) -> Run:
     if run.gate and fingerprint != run.bases["rows"] and _has_vanished(job, run, fingerprint):
         return replace(run, fingerprint=run.bases["rows"], still_since=None)
 
+    run.scored_at = ref.time or run.scored_at
     if fingerprint == run.fingerprint:
         if run.still_since and job.now - run.still_since >= settle:
             run.still_since = None
@@ -123,8 +125,7 @@ def _second_look(job: Job, stored: Run, ref: RunRef) -> Run:
     is_logged_again = bool(job.model.runs) and ref.mark != stored.mark
     is_rewritten = rows_in(fingerprint) == rows_in(run.fingerprint) and job.now - run.scored_at > OLD_ENOUGH
     is_complete = not settle or is_logged_again or (not run.still_since and (is_rewritten or not run.fingerprint))
-    scored_at = ref.time or run.scored_at
-    return replace(run, fingerprint=fingerprint, scored_at=scored_at, still_since=None if is_complete else job.now)
+    return replace(run, fingerprint=fingerprint, still_since=None if is_complete else job.now)
 
 
 def _has_vanished(job: Job, run: Run, fingerprint: str) -> bool:

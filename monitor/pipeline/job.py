@@ -29,7 +29,7 @@ METHODS = {"reference": 1, "scan": 1, "join": 1, "verdicts": 1}
 
 def digest(*parts: object) -> str:
     """What a stage was computed from. A stage is due when its stored basis is not the expected one."""
-    return hashlib.blake2b(repr(parts).encode(), digest_size=8).hexdigest()
+    return hashlib.blake2b(to_json(parts, bytes_mode="hex"), digest_size=8).hexdigest()
 
 
 @dataclass

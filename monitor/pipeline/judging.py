@@ -33,7 +33,7 @@ def scan_basis(settings: str, references: References, run: Run) -> str:
 def gate_basis(job: Job, run: Run, previous: Run | None, accepted: list[Acceptance]) -> str:
     """Chained to the run before, so that a change to one run makes all later ones due."""
     own = [(each.column, each.reason) for each in accepted if each.run == run.key]
-    return digest(job.policy, run.bases.get("summaries"), own, previous and previous.bases.get("gate"))
+    return digest(job.policy, run.scored_at, run.bases.get("summaries"), own, previous and previous.bases.get("gate"))
 
 
 def store_scan(job: Job, tx: Connection, references: References, run: Run, scanned: Scan) -> None:

@@ -103,7 +103,7 @@ class Timeline:
         end = job.window_end(run)
         following = list(takewhile(lambda each: each.scored_at < end, later))
         thresholds = [job.threshold_of(version) for version in run.versions if version != run.champion]
-        basis = digest(self._join_settings, run.bases["summaries"], job.decision_of(run), thresholds)
+        basis = digest(self._join_settings, end, run.bases["summaries"], job.decision_of(run), thresholds)
         may_be_revised = run.key in self._snapshots and run.bases.get("feeds") != self._feeds_basis(run)
         joins = run.gate != "block" and (run.bases.get("join") != basis or may_be_revised)
         previous = self._previous(place, lambda each: each.is_judged and "matured" in each.bases)

@@ -4,7 +4,7 @@ from sqlalchemy import Connection
 
 from monitor.checks.diagnosis import incidents
 from monitor.config.settings import Settings
-from monitor.results.retraining import Reason
+from monitor.results.retraining import Reason, Request
 from monitor.store import alerts, runs
 
 
@@ -26,6 +26,12 @@ def standing(connection: Connection, settings: Settings, model: str, champion: s
                         since=finding.since or alert.first_run,
                     )
     return list(reasons.values())
+
+
+def is_retracted(connection: Connection, request: Request) -> bool:
+    """As after corrected labels or mended data. A reason that is no finding, such as the schedule, always stands."""
+    raised = [(reason, reason.run and runs.find(connection, request.model, reason.run)) for reason in request.reasons]
+    return all(run and reason.kind not in run.found for reason, run in raised)
 
 
 def is_new(reason: Reason, answered: list[Reason]) -> bool:

@@ -47,6 +47,11 @@ def _advance(change: Change, request: Request, term: Champion, found: list[Reaso
         if term.confirmed or term.version != request.version:
             lifecycle.close_for(change, request, term.version)
         return
+    if request.state == "open" and not found and evidence.is_retracted(change.tx, request):
+        lifecycle.close(
+            change, request, "cancelled", "The runs that called for it were judged again, and no longer do."
+        )
+        return
     lifecycle.join(change, request, found)
     if request.state in SUBMITTED and request.version:
         record_verdict(change, request, verdict.compare(change.tx, change.settings, change.model, request.version))

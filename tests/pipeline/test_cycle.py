@@ -136,3 +136,18 @@ def test_an_unreachable_source_fails_without_its_password(tmp_path, postgres):
         assert len(heartbeat.requests) == 1
     assert project.alerts() == ["monitor-failing"]
     assert "hunter2" not in shown + str(project("alerts", "list"))
+
+
+def test_corrected_labels_take_back_an_alert_and_its_request(tmp_path, postgres):
+    project = Project(tmp_path, postgres, model='cadence = "365d"', more=LABELS)
+    for week in range(4):
+        project.add(scored(week, rows=3000))
+    project.sql(f"UPDATE labels SET id = 2999 - id WHERE run = '{key(3)}'")
+    project.process(7)
+    assert (project.alerts(), [each["state"] for each in project("retrain", "list")]) == (
+        ["performance-drop"],
+        ["open"],
+    )
+    project.sql(f"UPDATE labels SET id = 2999 - id WHERE run = '{key(3)}'")
+    project.process(7, days=4)
+    assert (project.alerts(), [each["state"] for each in project("retrain", "list")]) == ([], ["cancelled"])

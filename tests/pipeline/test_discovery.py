@@ -105,3 +105,11 @@ def test_numbered_runs_need_no_time(tmp_path, postgres):
         project.add(scored(number).assign(run=number), labels=False)
     cycle = project.process()
     assert (cycle["judged"], cycle["pending"]) == (["9", "10"], ["11"])
+
+
+def test_another_time_zone_dates_the_known_runs_anew(tmp_path, postgres):
+    project = Project(tmp_path, postgres, weeks=1)
+    project.process(0)
+    project.configure(more='[service]\ntimezone = "Europe/Berlin"')
+    project.process(0)
+    assert project("show", "churn", key(0))["scored_at"] == "2026-01-04T23:00:00Z"
