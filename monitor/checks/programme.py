@@ -75,6 +75,8 @@ def _wearing_off(programme: Programme, look: Look, wear: Wear, loss: Finding | N
             f"the others, as if the save rate had gone from {_share(before.value)} to {_share(trend.implied[0])}."
         )
         facts.insert(len(facts) if wear.margin < -LIKELY else 0, moved)
+    elif wear.same_targeting and programme.targeted:
+        facts.append("the treatment arm has hardly changed, so check that the holdout is still left alone.")
     return Finding(
         kind=KIND,
         severity=loss.severity if loss else "warning",

@@ -50,8 +50,10 @@ class Wear:
     @property
     def is_shown(self) -> bool:
         """The holdout alone shows it; or the far larger treatment arm does, and the holdout bears that out."""
+        if self.margin < -(_CLEAR if self.worsening > LEANING else SURE):
+            return True
         before, after = self.trend.rates
-        return self.margin < -_CLEAR or (
+        return (
             self.worsening > SURE
             and errors(self.trend.implied - _KEPT * before) < -LEANING
             and errors(after - before) < -LEANING

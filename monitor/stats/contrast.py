@@ -7,7 +7,6 @@ them to the model, the threshold, the base rate or the holdout's share.
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -69,9 +68,6 @@ class Contrast(Record):
         """Whether every outcome is 0 or 1."""
         return np.array_equal(self.totals[:, 0], self.squares)
 
-    def __add__(self, other: "Contrast") -> "Contrast":
-        return Contrast.model_construct(**{name: value + getattr(other, name) for name, value in self})
-
 
 @dataclass(frozen=True)
 class Compared:
@@ -90,7 +86,8 @@ def sign(goal: Goal) -> int:
 
 
 def pool(contrasts: Iterable[Contrast]) -> Contrast:
-    return reduce(Contrast.__add__, contrasts)
+    parts = [vars(each) for each in contrasts]
+    return Contrast(**{name: sum(part[name] for part in parts) for name in Contrast.model_fields})
 
 
 def contrasts(rows: Compared, group: NDArray[np.int16] | None = None, groups: int = 1) -> list[Contrast]:

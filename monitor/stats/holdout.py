@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from monitor.config.model import Model
 from monitor.results.base import Floats, Record
 from monitor.results.run import DecisionValues
-from monitor.stats.contrast import Compared, Contrast, contrasts
+from monitor.stats.contrast import Compared, Contrast, contrasts, pool
 from monitor.stats.rows import Levels, Rows
 from monitor.stats.sums import campaign_of
 
@@ -78,8 +78,8 @@ def add_sums(earlier: HoldoutSums, later: HoldoutSums) -> HoldoutSums:
     """What does not add, such as the bands' cuts, is the later one's."""
     segments = {name: _added(earlier.segments.get(name, {}), levels) for name, levels in later.segments.items()}
     added = {
-        "whole": earlier.whole + later.whole,
-        "bands": [one + other for one, other in zip(earlier.bands, later.bands, strict=True)],
+        "whole": pool([earlier.whole, later.whole]),
+        "bands": [pool(pair) for pair in zip(earlier.bands, later.bands, strict=True)],
         "segments": _largest(segments),
         "arms": _added(earlier.arms, later.arms),
         "guardrails": _added(earlier.guardrails, later.guardrails),
@@ -149,7 +149,7 @@ def _by_level(rows: Compared, levels: Levels, known: NDArray[np.intp] | slice) -
 
 
 def _added(earlier: Mapping[str, Contrast], later: Mapping[str, Contrast]) -> dict[str, Contrast]:
-    return {**earlier, **{key: earlier[key] + own if key in earlier else own for key, own in later.items()}}
+    return {**earlier, **{key: pool([earlier[key], own]) if key in earlier else own for key, own in later.items()}}
 
 
 def _largest(segments: dict[str, dict[str, Contrast]]) -> dict[str, dict[str, Contrast]]:

@@ -59,10 +59,9 @@ def errors(replicates: Replicates) -> float:
 
 
 def banded(sums: HoldoutSums) -> Banded:
-    bands = sums.bands if len(sums.cuts) else [sums.whole]
-    flagged = np.stack([band.flagged_strata for band in bands], axis=1)
-    both = np.stack([flagged, np.stack([band.all_strata for band in bands], axis=1) - flagged])
-    return np.pad(both, [(0, 0), (0, 0), (0, len(sums.bands) - len(bands)), (0, 0)])
+    bands = sums.bands if len(sums.cuts) else [sums.whole, *sums.bands[1:]]  # with no score, all are empty
+    flagged = np.array([band.flagged_strata for band in bands])
+    return np.array([flagged, np.array([band.all_strata for band in bands]) - flagged]).swapaxes(1, 2)
 
 
 def trend(earlier: Sequence[Banded], later: Sequence[Banded], goal: Goal) -> Trend:

@@ -3,6 +3,7 @@
 import pandas as pd
 import pytest
 
+from monitor.demo.incidents import Incident
 from monitor.demo.project import write_files
 from monitor.demo.simulator import Simulation
 from tests.support.programs import public_data
@@ -77,3 +78,21 @@ def test_members_and_offers_as_datasets_give_what_columns_do(tmp_path):
     assert columns[0]["holdout"]["offers"] == sum(run.offered.sum() for run in simulation.runs[:5])
     for key in ("holdout", "holdout_checks"):
         assert [run[key] for run in datasets] == [run[key] for run in columns]
+
+
+def test_offers_to_members_that_are_logged_after_the_scan_withhold_every_window_they_touch(tmp_path):
+    simulation = Simulation(2000, weeks=11, holdout_share=0.3, incidents=[Incident("holdout-treated", 5, 6)])
+    config = write_files(simulation, tmp_path)
+    config.write_text(config.read_text().replace('treated = "got_offer"', 'treated.file = "offers.csv"'))
+    offers = [run.table().to_pandas().query("got_offer")[["customer_id", "scored_on"]] for run in simulation.runs]
+
+    def logged(weeks, as_of):
+        pd.concat(offers[:weeks]).to_csv(tmp_path / "offers.csv", index=False)
+        runs = processed(tmp_path, "churn", "--as-of", as_of.isoformat())
+        return runs, [alert["kind"] for alert in scorewatch(tmp_path, "alerts", "list", "--json")]
+
+    assert logged(5, simulation.runs[5].scored_at)[1] == []
+    assert logged(6, simulation.runs[5].scored_at)[1] == ["holdout-broken"]
+    runs, alerts = logged(11, simulation.now)
+    assert [run["holdout"] is not None for run in runs[:7]] == [True, False, False, False, False, False, True]
+    assert alerts == []
