@@ -7,7 +7,7 @@ from itertools import groupby, takewhile
 from sqlalchemy import Connection
 
 from monitor import words
-from monitor.checks.diagnosis import ONE_INCIDENT as ONE_INCIDENT
+from monitor.checks.diagnosis import ONE_INCIDENT
 from monitor.results.findings import KINDS, SEVERITIES, Finding, Kind
 from monitor.store import alerts, signals
 from monitor.store.alerts import Incident
@@ -26,6 +26,8 @@ def reconcile(tx: Connection, model: str, version: str, now: datetime) -> None:
     """Brings the model's alerts into line with its newest signals. `version` is the present champion."""
     live = alerts.live(tx, model)
     troubled = signals.kinds_found(tx, model) | live.keys()
+    found: dict[Kind, Signal] = {}
+    quiet: dict[Kind, tuple[list[Signal], int]] = {}  # the clear runs, and how many are needed
     for kind in KINDS:
         if kind not in troubled or kind in CONDITIONS:
             continue
@@ -33,11 +35,27 @@ def reconcile(tx: Connection, model: str, version: str, now: datetime) -> None:
         needed = _clear_runs_needed(kind, recent)
         clear = list(takewhile(lambda signal: signal.says == "clear", recent))
         last = recent[len(clear)] if len(clear) < min(needed, len(recent)) else None
-        if last and not signals.is_answered(tx, model, kind, last.position):
-            if last.says == "found":  # a symptom is left to its cause's alert
-                _raise(tx, model, live, last, now)
-        elif kind in live and _resolve_on_evidence(tx, model, live[kind], clear, needed, now):
+        if last is None or signals.is_answered(tx, model, kind, last.position):
+            quiet[kind] = clear, needed
+        elif last.says == "found":  # a symptom is left to its cause's alert
+            found[kind] = last
+
+    for kind in [kind for kind in live if kind in quiet]:
+        incident = live[kind]
+        if heirs := [
+            each for each in sharing_alert(kind) if each in found and found[each].position >= incident.position
+        ]:
+            live[heirs[0]] = live.pop(kind)
+        elif _resolve_on_evidence(tx, model, incident, *quiet[kind], now):
             del live[kind]
+    for kind, signal in found.items():
+        if not signals.is_answered(tx, model, kind, signal.position):  # as by an alert that has just resolved
+            _raise(tx, model, live, signal, now)
+
+
+def sharing_alert(kind: Kind) -> tuple[Kind, ...]:
+    """The kinds that are one incident with this one, itself included. The first that shows names the alert."""
+    return ONE_INCIDENT if kind in ONE_INCIDENT else (kind,)
 
 
 def _clear_runs_needed(kind: Kind, recent: list[Signal]) -> int:
@@ -52,28 +70,26 @@ def _clear_runs_needed(kind: Kind, recent: list[Signal]) -> int:
 def _resolve_on_evidence(
     tx: Connection, model: str, incident: Incident, clear: list[Signal], needed: int, now: datetime
 ) -> bool:
-    assert incident.scored_at is not None and incident.run is not None
-    raised_at = (incident.scored_at, incident.run)
-    if incident.run in (signal.position[1] for signal in clear):
+    if any(signal.position[1] == incident.run for signal in clear):
         alerts.resolve(tx, incident, f"Run {incident.run} was judged again, and is clear.", now)
         return True
-    later = [signal.position[1] for signal in reversed(clear) if signal.position > raised_at]
+    later = [signal.position[1] for signal in reversed(clear) if signal.position > incident.position]
     if len(later) < needed:
         return False
     subject = f"Run {later[0]} is" if len(later) == 1 else f"Runs {words.listed(later)} are"
     alerts.resolve(tx, incident, f"{subject} clear.", now)
-    signals.mark_answered(tx, model, incident.finding.kind, raised_at)
+    signals.mark_answered(tx, model, sharing_alert(incident.finding.kind), incident.position)
     return True
 
 
 def _raise(tx: Connection, model: str, live: dict[Kind, Incident], signal: Signal, now: datetime) -> None:
     finding = signal.finding
     scored_at, run = signal.position
-    if finding.kind in ONE_INCIDENT:  # one alert, named after the leading kind that has shown
-        for kind in [kind for kind in ONE_INCIDENT if kind in live]:
-            if ONE_INCIDENT.index(kind) < ONE_INCIDENT.index(finding.kind):
-                return
-            live[finding.kind] = live.pop(kind)
+    kinds = sharing_alert(finding.kind)
+    for kind in [kind for kind in kinds if kind in live]:
+        if kinds.index(kind) < kinds.index(finding.kind):
+            return
+        live[finding.kind] = live.pop(kind)
     before = live.get(finding.kind) or Incident(model, finding, now, first_run=run)
     live[finding.kind] = _update(tx, before, replace(before, finding=finding, run=run, scored_at=scored_at))
 

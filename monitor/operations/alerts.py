@@ -7,6 +7,7 @@ from sqlalchemy import Connection
 from monitor import words
 from monitor.alerts import delivery, health
 from monitor.alerts.announcements import announce_one, message_about
+from monitor.alerts.lifecycle import sharing_alert
 from monitor.config.channels import Channel
 from monitor.errors import ConflictError, InputError, NotFoundError, suggest
 from monitor.operations.session import Session
@@ -61,7 +62,7 @@ def resolve(session: Session, alert_id: int, reason: str) -> Alert:
     with session.store.write() as tx:
         incident = _live(tx, alert_id)
         resolution = f"Resolved by {session.actor}: {reason}"
-        alerts.resolve_kinds(tx, incident.model, [incident.finding.kind], resolution, session.now)
+        alerts.resolve_kinds(tx, incident.model, sharing_alert(incident.finding.kind), resolution, session.now)
         return _publish(tx, session, alerts.find(tx, alert_id), "resolved", reason)
 
 

@@ -69,6 +69,12 @@ class Incident:
     resolution: str | None = None
 
     @property
+    def position(self) -> signals.Position:
+        """Of the newest run that shows it. A condition has none."""
+        assert self.scored_at is not None and self.run is not None
+        return self.scored_at, self.run
+
+    @property
     def silenced(self) -> bool:
         """People set silences, so they go by the real clock whatever `--as-of` says."""
         return self.silenced_until is not None and self.silenced_until > datetime.now(UTC)
@@ -105,12 +111,11 @@ def resolve(tx: Connection, incident: Incident, reason: str, now: datetime) -> N
 
 def resolve_kinds(tx: Connection, model: str | None, kinds: Collection[Kind], reason: str, now: datetime) -> None:
     """For alerts that an action has answered: only runs not yet seen can raise them again."""
-    newest = runs.listed(tx, model, last=1, judged=True) if model else []
-    for kind, incident in live(tx, model).items():
-        if kind in kinds:
-            resolve(tx, incident, reason, now)
-            for run in newest:
-                signals.mark_answered(tx, run.model, kind, run.position)
+    answered = [incident for kind, incident in live(tx, model).items() if kind in kinds]
+    for incident in answered:
+        resolve(tx, incident, reason, now)
+    if answered and model and (newest := runs.listed(tx, model, last=1, judged=True)):
+        signals.mark_answered(tx, model, kinds, newest[0].position)
 
 
 def live(connection: Connection, model: str | None) -> dict[Kind, Incident]:

@@ -1,5 +1,6 @@
 """What each run says about each kind of finding. Alerts are derived from these."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
@@ -78,9 +79,11 @@ def newest(connection: Connection, model: str, kind: Kind, version: str, most: i
     return [Signal((scored_at, run), says, finding) for scored_at, run, says, finding in rows]
 
 
-def mark_answered(tx: Connection, model: str, kind: Kind, through: Position) -> None:
+def mark_answered(tx: Connection, model: str, kinds: Collection[Kind], through: Position) -> None:
     """The findings of this run and of earlier ones have had their alert, and must not open another."""
-    state.keep(tx, model, f"answered:{kind}", [through[0].isoformat(), through[1]])
+    for kind in kinds:
+        if not is_answered(tx, model, kind, through):
+            state.keep(tx, model, f"answered:{kind}", [through[0].isoformat(), through[1]])
 
 
 def is_answered(connection: Connection, model: str, kind: Kind, position: Position) -> bool:

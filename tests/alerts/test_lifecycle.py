@@ -1,3 +1,4 @@
+import random
 from datetime import timedelta
 
 import pytest
@@ -127,6 +128,24 @@ def test_drift_of_score_and_features_is_one_alert_and_one_page(sqlite, receiver,
     assert watch.queued("hook") == ["alert.firing", "alert.resolved"]
 
 
+def test_the_end_of_shared_drift_does_not_revive_its_earlier_part(sqlite):
+    watch = Watch(sqlite)
+    watch.judge(0, finding("score-drift"))
+    watch.judge(1, DRIFT)
+    for week in (2, 3):
+        watch.judge(week, cleared=["feature-drift"])
+    assert [alert.state for alert in watch.every] == ["resolved"]
+
+
+def test_shared_drift_stays_one_alert_when_only_its_leading_part_ends(sqlite, receiver):
+    watch = Watch(sqlite, hook=receiver.channel)
+    watch.judge(0, finding("performance-at-risk", symptoms=[DRIFT]))
+    for week in (1, 2, 3):
+        watch.judge(week, DRIFT, cleared=["performance-at-risk"])
+    assert [(alert.kind, alert.run) for alert in watch.every] == [("feature-drift", "w3")]
+    assert watch.queued("hook") == ["alert.firing"]
+
+
 def test_an_old_version_raises_only_what_is_not_about_the_model(sqlite):
     watch = Watch(sqlite)
     watch.judge(1, finding("performance-drop"), finding("guardrail-breached"))
@@ -165,3 +184,21 @@ def test_conditions_share_an_alert_until_the_last_is_lifted(store):
     assert [each.summary for each in watch.live] == ["A stage failed."]
     condition("stage", None)
     assert [(each.model, each.state) for each in watch.every] == [(None, "resolved")]
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_any_order_of_verdicts_and_revisions_settles_at_once_and_pairs_its_messages(sqlite, receiver, seed):
+    rng, watch = random.Random(seed), Watch(sqlite, hook=receiver.channel)
+    kinds = ["bad-data", "performance-drop", "feature-drift", "score-drift", "performance-at-risk"]
+    for step in range(60):
+        said = {kind: rng.choice("FCCC?") for kind in kinds}
+        found = [finding(kind) for kind in kinds if said[kind] == "F"]
+        watch.judge(step // 2 - rng.choice([0, 0, 0, 1, 3]), *found, cleared=[k for k in kinds if said[k] == "C"])
+        before = watch.every
+        with sqlite.write() as tx:
+            lifecycle.reconcile(tx, "churn", "v1", START)
+        assert watch.every == before
+        assert sum(alert.kind in kinds[2:] for alert in watch.live) <= 1
+    queued = watch.queued("hook")
+    assert queued.count("alert.firing") == len(watch.every)
+    assert queued.count("alert.resolved") == len(watch.every) - len(watch.live)

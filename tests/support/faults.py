@@ -29,7 +29,8 @@ CREATE VIEW stoppable_scores AS SELECT id, stoppable(id, hours) AS hours, plan, 
 """
 _LOCKS = """
 SELECT count(*) FROM pg_locks
-WHERE locktype = 'advisory' AND granted = %s AND database = (SELECT oid FROM pg_database WHERE datname = current_database())
+WHERE locktype = 'advisory' AND granted = %s
+AND database = (SELECT oid FROM pg_database WHERE datname = current_database())
 """
 
 
