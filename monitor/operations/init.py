@@ -3,7 +3,7 @@
 import os
 import re
 import tomllib
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -58,6 +58,27 @@ class Proposal(Record):
     notes: list[str]
 
 
+@dataclass(frozen=True)
+class _Roles:
+    id: str | None
+    run: str | None
+    time: str | None
+    version: str | None
+    score: str | dict[str, str] | None
+    holdout: dict[str, Any]
+    label: str | None = None
+
+    @property
+    def single_score(self) -> str | None:
+        return self.score if isinstance(self.score, str) else None
+
+    @property
+    def columns(self) -> set[str]:
+        scores = self.score.values() if isinstance(self.score, dict) else [self.score]
+        arms = map(self.holdout.get, ("column", "treated"))
+        return set(filter(None, (self.id, self.run, self.time, self.version, self.label, *scores, *arms)))
+
+
 def init(path: Path, hints: Hints, *, force: bool = False) -> Proposal:
     if path.exists() and not force:
         raise InputError(f"{path} is already there. Edit it, name another with --config, or replace it with --force.")
@@ -95,57 +116,53 @@ def _propose(
         require_column(name, predictions.columns, predictions.dataset.origin)
     actuals = _look(source, origins["actuals"], [*said, *predictions.columns]) if "actuals" in origins else None
 
-    version = first(named(roles.VERSION, predictions.of_type("text", "integer", "number")))
-    run = hints.run or roles.guess_run(predictions, reference)
-    time = hints.time or first(name for name in named(roles.TIME, predictions.of_type("date", "time")) if name != run)
-    if (
-        run
-        and not hints.time
-        and predictions.columns[run].type in ("date", "time")
-        and not named(roles.TIME[:1], [time or ""])
-    ):
-        time = None
-    id_ = hints.id or roles.guess_id(predictions, run, version)
-    score = hints.score or roles.guess_score(predictions)
-    single = score if isinstance(score, str) else None
-    holdout = _holdout(predictions)
-
-    taken = {id_, run, time, version, holdout.get("column"), holdout.get("treated")}
-    taken |= set(score.values()) if isinstance(score, dict) else {score}
-    others = set(filter(None, taken))
-    label = hints.label or roles.guess_label(reference, predictions, actuals, single, others)
+    found = _roles(reference, predictions, actuals, hints)
+    score, label, version = found.score, found.label, found.version
     labelled = next((each for each in (reference, actuals, predictions) if each and label in each.columns), None)
     if label and not labelled:
         require_column(label, reference.columns, reference.dataset.origin)
-    reasons = roles.unwatched(reference, predictions, label if labelled is reference else None, others | {label or ""})
-    features = [name for name in reference.columns if name not in {*others, label, *reasons}]
+    reference_label = label if labelled is reference else None
+    reasons = roles.unwatched(reference, predictions, reference_label, found.columns)
+    features = [name for name in reference.columns if name not in found.columns and name not in reasons]
+    _note_gaps(score, reasons, features, notes)
 
-    task = hints.task or _task(predictions, score, labelled, label)
+    task, positive = hints.task or _task(predictions, score, labelled, label), hints.positive
     if label and labelled and isinstance(score, dict):
         score = roles.spelled_as_labels(score, labelled, label)
-    positive = hints.positive
-    if label and labelled and task == "binary" and not positive:
-        positive = roles.guess_positive(labelled, label, single)
-    scored, id_, run = _with_id_and_run(origins["predictions"], predictions, id_, run, time, notes)
-    _note_gaps(score, reasons, features, notes)
-    model = {
-        "task": task,
-        "id": id_,
-        "score": score,
-        "positive": positive,
-        "champion": version and _champion(predictions, version),
-        "categorical": roles.guess_codes(reference, features),
-        "segments": roles.guess_segments(reference, features),
-        "exclude": list(reasons),
-        "reference": origins["reference"]
-        | _set(label=labelled is reference and label, version=version in reference.columns and version),
-        "predictions": scored | _set(run=run, time=time, version=version),
-        "actuals": _actuals(origins["actuals"], actuals, id_, run, label) if actuals else None,
-        "holdout": holdout,
-    }
-    if not actuals and label in predictions.columns and score:
-        model["actuals"] = scored | _set(label=label, run=run, window="30d")
-    return _set(**model), features, reasons
+    elif label and labelled and task == "binary":
+        positive = positive or roles.guess_positive(labelled, label, found.single_score)
+    scored, id_, run = _with_id_and_run(origins["predictions"], predictions, found, notes)
+    own_labels = scored | _set(label=label, run=run, window="30d") if score and label in predictions.columns else None
+    model = _set(
+        task=task,
+        id=id_,
+        score=score,
+        positive=positive,
+        champion=version and _champion(predictions, version),
+        categorical=roles.guess_codes(reference, features),
+        segments=roles.guess_segments(reference, features),
+        exclude=list(reasons),
+        reference=origins["reference"] | _set(label=reference_label, version=version in reference.columns and version),
+        predictions=scored | _set(run=run, time=found.time, version=version),
+        actuals=_actuals(origins["actuals"], actuals, id_, run, label) if actuals else own_labels,
+        holdout=found.holdout,
+    )
+    return model, features, reasons
+
+
+def _roles(reference: Glance, predictions: Glance, actuals: Glance | None, hints: Hints) -> _Roles:
+    version = first(named(roles.VERSION, predictions.of_type("text", "integer", "number")))
+    run = hints.run or roles.guess_run(predictions, reference)
+    found = _Roles(
+        id=hints.id or roles.guess_id(predictions, run, version),
+        run=run,
+        time=hints.time or roles.guess_time(predictions, run),
+        version=version,
+        score=hints.score or roles.guess_score(predictions),
+        holdout=_holdout(predictions),
+    )
+    label = hints.label or roles.guess_label(reference, predictions, actuals, found.single_score, found.columns)
+    return replace(found, label=label)
 
 
 def _look(source: Source, origin: dict[str, str], spelled: list[str]) -> Glance:
@@ -209,10 +226,10 @@ def _champion(predictions: Glance, version: str) -> str | None:
 
 
 def _with_id_and_run(
-    origin: dict[str, str], predictions: Glance, id_: str | None, run: str | None, time: str | None, notes: list[str]
+    origin: dict[str, str], predictions: Glance, found: _Roles, notes: list[str]
 ) -> tuple[dict[str, str], str, str]:
     """Where a role has no column, a query adds one if it can."""
-    added = []
+    id_, run, time, added = found.id, found.run, found.time, []
     columns = listed(list(predictions.columns), 30)
     if not run:
         if not time or "query" in origin:

@@ -19,7 +19,7 @@ _NAMES = {
 
 
 def origin_of(given: str, folder: Path, has_url: bool) -> dict[str, str]:
-    """The keys of a dataset, from what a user typed: a query, a file, or a table. Paths are made relative to `folder`."""
+    """The keys of a dataset, from a typed query, file or table. Paths are made relative to `folder`."""
     if re.match(r"\s*(select|with)\s", given, re.IGNORECASE):
         return {"query": given}
     path = Path(given).expanduser()
@@ -52,8 +52,9 @@ def locate(source: Source, given: dict[str, str | None]) -> dict[str, str]:
     if missing:
         seen = f"Found: {listed(candidates, 20)}." if candidates else "No table, Parquet or CSV file was found."
         raise InputError(
-            f"Say where the data is, with {' and '.join(f'--{role}' for role in missing)}: each a file, or with --url a "
-            f"table or a query. The reference holds the model's validation rows, the predictions its scoring runs. {seen}"
+            f"Say where the data is, with {' and '.join(f'--{role}' for role in missing)}: each a file, or with "
+            "--url a table or a query. The reference holds the model's validation rows, and the predictions its "
+            f"scoring runs. {seen}"
         )
     return found
 

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable
-from os.path import commonprefix
 from typing import Any
 
 import numpy as np
@@ -72,6 +71,12 @@ def guess_run(predictions: Glance, reference: Glance) -> str | None:
     return first(name for name in candidates if 0 < predictions.distinct(name) <= most or named(RUN[:1], [name]))
 
 
+def guess_time(predictions: Glance, run: str | None) -> str | None:
+    """Where the run is itself a time, only a column that is plainly the scoring time adds to it."""
+    times = predictions.of_type("date", "time")
+    return first(name for name in named(TIME[:1] if run in times else TIME, times) if name != run)
+
+
 def guess_id(predictions: Glance, *apart: str | None) -> str | None:
     """A column that is unique among rows that agree on the columns in `apart`: the run and the version."""
     rows = np.ones(len(predictions.rows), bool)
@@ -81,13 +86,13 @@ def guess_id(predictions: Glance, *apart: str | None) -> str | None:
     exact = [name for name in predictions.of_type("integer", "text") if name not in apart]
     whole = [name for name in predictions.of_type("number") if not np.nan_to_num(predictions.numbers(name) % 1).any()]
     candidates = [*named(ID, [*exact, *whole]), *exact[:1], *predictions.of_type("text")]
-    # Less will do for a column named as an id: a challenger's rows may repeat it.
-    return first(
-        name
-        for name in candidates
-        if len(np.unique(predictions.levels(name)[1][rows]))
-        >= (0.9 if name not in named(ID[:2], exact) else 0.3) * rows.sum()
-    )
+
+    def is_unique(name: str) -> bool:
+        # Less will do for a column that is named as an id: a challenger's rows may repeat it.
+        needed = 0.3 if named(ID[:2], [name]) else 0.9
+        return bool(len(np.unique(predictions.levels(name)[1][rows])) >= needed * rows.sum())
+
+    return first(filter(is_unique, candidates))
 
 
 def is_probability(values: NDArray[np.float64]) -> bool:
@@ -104,7 +109,8 @@ def guess_score(predictions: Glance) -> str | dict[str, str] | None:
         if len(classes) > 1 and np.nanmedian(np.abs(total - 1)) < 0.01:
             if len(classes) == 2:
                 return max(classes, key=lambda name: truth_of(snake(name).rpartition("_")[2]) is not False)
-            shared = re.sub(r"[^\W_]+$", "", commonprefix(classes))
+            starts = (classes[0][: found.end()] for found in re.finditer(r"[\W_]", classes[0]))
+            shared = max((start for start in starts if all(name.startswith(start) for name in classes)), default="")
             return {name.removeprefix(shared): name for name in classes}
     # Outside 0 to 1, a name like credit_score is more often a feature.
     amounts = [name for name in named(SCORE[:2], candidates) if predictions.distinct(name) > 2]

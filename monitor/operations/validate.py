@@ -20,7 +20,7 @@ from monitor.sources.columns import find_column, require_column
 from monitor.sources.datasets import ColumnInfo, describe
 from monitor.sources.glance import first_rows
 from monitor.sources.labels import Labels
-from monitor.sources.runs import list_runs
+from monitor.sources.runs import RunRef, list_runs
 from monitor.sources.source import Source, source_of
 from monitor.sources.values import is_same
 from monitor.store.database import Store, store_url
@@ -118,23 +118,22 @@ class _Checker:
         self._check_further_datasets(where, model)
         if scored and find_column(predictions.run, scored):
             with self.result.checking(f"{where}.predictions"):
-                self._check_index(f"{where}.predictions", predictions, predictions.run)
-                runs = list_runs(self.source, model, {})
+                runs = self._runs(f"{where}.predictions", model)
                 found.runs, found.last_run = len(runs), runs[-1].key if runs else None
-                if not runs:
-                    self.result.warn(f"{where}.predictions", "There are no runs yet.")
-                elif runs[-1].time is None and model.actuals and model.actuals.event_time:
-                    raise InputError(
-                        f"The run {runs[-1].key!r} has no time, so events cannot be matched to it. Set `time`."
-                    )
-                elif runs[-1].time is None:
-                    self.result.warn(
-                        f"{where}.predictions",
-                        f"Keys like {runs[-1].key!r} are not times, so runs are dated by when they are first seen. "
-                        "If a column says when they were scored, set `time`.",
-                    )
         if scored:
             self._check_values(where, model, scored)
+
+    def _runs(self, where: str, model: Model) -> list[RunRef]:
+        self._check_index(where, model.predictions, model.predictions.run)
+        runs = list_runs(self.source, model, {})
+        if not runs:
+            self.result.warn(where, "There are no runs yet.")
+        elif runs[-1].time is None:
+            cause, remedy = f"The run {runs[-1].key!r} has no time", "Set `time` to a column that holds one."
+            if model.actuals and model.actuals.event_time:
+                raise InputError(f"{cause}, so events cannot be matched to it. {remedy}")
+            self.result.warn(where, f"{cause}, so it is dated by when it is first seen. {remedy}")
+        return runs
 
     def _columns(self, where: str, dataset: Dataset, *needed: str | None) -> dict[str, ColumnInfo] | None:
         """None if the dataset cannot be read. Each needed column that it lacks is a problem."""
@@ -169,8 +168,8 @@ class _Checker:
             self.result.warn(where, f"Column {name!r} is not watched: {reason}.")
         for name, cast in features.casts.items():
             if (there := find_column(name, scored)) is None:
-                message = f"The feature {name!r} is not in the predictions, so every run would be blocked. Add it there, or to `exclude`."
-                self.result.fail(where, InputError(message))
+                message = f"The feature {name!r} is not in the predictions, so every run would be blocked."
+                self.result.fail(where, InputError(f"{message} Add it there, or to `exclude`."))
             elif cast == "number" and scored[there].type not in ("number", "integer", "boolean"):
                 self.result.warn(
                     where, f"{name!r} is a number in the reference, but {scored[there].native} in the predictions."

@@ -8,14 +8,13 @@ from concurrent.futures import Future, wait
 from contextlib import contextmanager
 from functools import cache
 from typing import Any, TypeVar
-from urllib.parse import unquote
 
 import adbc_driver_manager as adbc
 import adbc_driver_postgresql
 import pyarrow as pa
 
 from monitor import words
-from monitor.errors import InputError, ScorewatchError, SourceError, keep_secret
+from monitor.errors import InputError, ScorewatchError, SourceError
 from monitor.sources.source import Source
 from monitor.sources.sql import literal
 
@@ -28,6 +27,7 @@ _IDLE_CONNECTIONS = 4
 _BATCH_BYTES = 8 * 2**20
 # SQLSTATE classes that blame the request: unsupported, cardinality, data, a write, schema, syntax or access, limits.
 _OUR_FAULT = ("0A", "21", "22", "25006", "3F", "42", "54", "P0")
+_WELL_FORMED = re.compile(r"\w+://(([^@/%]|%[0-9A-Fa-f]{2})*@)?[^@/?]*(/[^@?]*)?(\?.*)?")
 _BAD_LOGIN = re.compile(r"authentication failed|no password supplied|(database|role) \S+ does not exist")
 # An error in mid-stream comes without its SQLSTATE.
 _BAD_VALUE = re.compile(r"division by zero|invalid input|out of range|more than one row returned|read-only transaction")
@@ -183,9 +183,12 @@ def _take_idle(url: str) -> adbc.AdbcConnection | None:
 @cache
 def _database(url: str) -> adbc.AdbcDatabase:
     """Kept, because making one reads the server's whole catalogue of types."""
-    if password := re.match(r"[^/]*//[^:/]*:(.*)@", url):
-        keep_secret(password[1])
-        keep_secret(unquote(password[1]))
+    # Refused here, because libpq would quote parts of the password in its complaint.
+    if not _WELL_FORMED.fullmatch(url):
+        raise InputError(
+            "The source's `url` is malformed. Write it like postgresql://user:password@host:5432/name, "
+            "with any @, /, ? or % in the password as %40, %2F, %3F or %25."
+        )
     defaults = {
         "connect_timeout": _CONNECT_SECONDS,
         "keepalives_idle": 30,

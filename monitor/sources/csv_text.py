@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import reduce
-from itertools import chain, islice, pairwise
+from itertools import islice
 from pathlib import Path
 
 import pyarrow as pa
@@ -23,7 +23,7 @@ from monitor.stats.arrays import texts
 
 MAX_COLUMNS = 10_000
 _DELIMITERS = ("\t", ";", "|", ",")  # on a tie the first wins: commas also stand in numbers and titles
-_HEAD_LINES = 200
+_HEAD_LINES = 100
 _BLOCK_BYTES = 4 * 2**20  # also the longest line
 _TOTAL = re.compile(r"(grand )?totals?:?|sum:?", re.IGNORECASE)
 _NUMBER = re.compile(r"[-+]?[\d.,]*\d")
@@ -95,9 +95,13 @@ def text_batches(path: Path, dataset: Dataset, layout: Layout) -> Iterator[pa.Re
                 strings_can_be_null=True,
             ),
         ) as reader:
-            for batch, following in pairwise(chain(filter(len, map(_data_rows, reader)), [None])):
-                assert batch is not None
-                yield batch[:-1] if following is None and _ends_in_totals(batch) else batch
+            held = None
+            for batch in filter(len, map(_data_rows, reader)):
+                if held:
+                    yield held
+                held = batch
+            if held:
+                yield held[:-1] if _ends_in_totals(held) else held
     except (pa.ArrowInvalid, UnicodeError) as error:
         if ragged:
             row = ragged[0]

@@ -16,7 +16,7 @@ from monitor.config.datasets import Dataset
 from monitor.config.model import Model
 from monitor.errors import InputError, suggest
 from monitor.sources.casts import Selection, select
-from monitor.sources.columns import ROWS_TO_SPLIT, As, Batch, ColumnInfo, Equals, Wanted, Where, find_column
+from monitor.sources.columns import ROWS_TO_SPLIT, As, Batch, Between, ColumnInfo, Equals, Wanted, Where, find_column
 from monitor.sources.file_queries import run_query, sorted_by
 from monitor.sources.run_refs import RunRef, earlier, earliest_times, require_few
 from monitor.sources.sheets import Sheet, Stamp, forget_removed_files, kept, open_sheet, unchanged
@@ -48,9 +48,9 @@ class FilePart:
         sheets = _sheets(self.source, self.dataset, self.stamps)
         times = TimeSpelling(self.source.timezone, self.dataset.time_format)
         where = self.selection.where
-        if self.parts == 1 and isinstance(where, Equals):
-            sheets = [_best_order(sheet, where) for sheet in sheets]
-        groups = [(sheet, group) for sheet in sheets for group in _groups(sheet, where)]
+        if self.parts == 1 and where:
+            sheets = [_best_order(sheet, where, times) for sheet in sheets]
+        groups = [(sheet, group) for sheet in sheets for group in _groups(sheet, where, times)]
         for sheet, group in groups[self.place :: self.parts]:
             yield from _batches(sheet, [group], self.selection, times)
 
@@ -63,9 +63,13 @@ def split(source: Source, dataset: Dataset, wanted: Wanted, where: Where, parts:
     stamps = _stamps(dataset)
     sheets = _sheets(source, dataset, stamps)
     selection = select(_columns(sheets), wanted, where, dataset.origin)
-    groups = [rows for sheet in sheets for rows in _groups(sheet, selection.where).values()]
-    # A query's rows may come in another order on another worker.
-    parts = 1 if dataset.query or sum(groups) < ROWS_TO_SPLIT else min(parts, len(groups))
+    if dataset.query:  # its rows may come in another order on another worker
+        return [FilePart(source, dataset, stamps, selection)]
+    times = TimeSpelling(source.timezone, dataset.time_format)
+    groups = {stamp: _groups(sheet, selection.where, times) for stamp, sheet in zip(stamps, sheets, strict=True)}
+    stamps = [stamp for stamp in stamps if groups[stamp]]
+    rows = [count for stamp in stamps for count in groups[stamp].values()]
+    parts = 1 if sum(rows) < ROWS_TO_SPLIT else min(parts, len(rows))
     return [FilePart(source, dataset, stamps, selection, place, parts) for place in range(parts)]
 
 
@@ -104,7 +108,7 @@ def _survey_sheet(
     def look() -> dict[str, tuple[datetime | None, int, int]]:
         runs: dict[str, tuple[datetime | None, int, int]] = {}
         spelling = TimeSpelling(source.timezone, dataset.time_format)
-        for batch in _batches(sheet, list(_groups(sheet, None)), selection, spelling):
+        for batch in _batches(sheet, range(sheet.metadata.num_row_groups), selection, spelling):
             times = earliest_times([batch], dataset) if dataset.time else {}
             data = batch.data.filter(batch.data["key"].is_valid())
             keys, codes = encoded(data["key"])
@@ -140,7 +144,8 @@ def _matching(pattern: Path) -> list[Path]:
     found = [Path(name) for name in glob.glob(rest, root_dir=root, recursive=True)]  # noqa: PTH207
     # Writers such as Spark keep their notes and unfinished work under names that start with an underscore.
     visible = [root / path for path in found if not any(part.startswith("_") for part in path.parts)]
-    return sorted(path for path in visible if path.is_file())
+    # An empty file is one that its writer has only just opened.
+    return sorted(path for path in visible if path.is_file() and path.stat().st_size)
 
 
 def _joined_stamps(source: Source, dataset: Dataset) -> list[Stamp]:
@@ -180,24 +185,32 @@ def _wider(one: ColumnInfo | None, other: ColumnInfo) -> ColumnInfo:
     return ColumnInfo("text", "mixed")
 
 
-def _groups(sheet: Sheet, where: Where) -> dict[int, int]:
-    """The row groups to read, each with the rows that are wanted of it."""
-    if not isinstance(where, Equals):
-        return {group: sheet.rows_in([group]) for group in range(sheet.metadata.num_row_groups)}
-    column = sheet.find(where.column)
-    return dict(sheet.groups_by_key(column).get(where.key, {})) if column else {}
+def _groups(sheet: Sheet, where: Where, times: TimeSpelling) -> dict[int, int]:
+    """The row groups to read, each with the most rows that are wanted of it."""
+    groups: Sequence[int] = range(sheet.metadata.num_row_groups)
+    if where:
+        if not (column := sheet.find(where.column)):
+            return {}
+        if isinstance(where, Equals):
+            return dict(sheet.groups_by_key(column).get(where.key, {}))
+        groups = [
+            group
+            for group, (earliest, latest) in enumerate(sheet.time_ranges(column, times))
+            if not (where.after and latest <= where.after) and not (where.until and earliest > where.until)
+        ]
+    return {group: sheet.rows_in([group]) for group in groups}
 
 
-def _best_order(sheet: Sheet, where: Equals) -> Sheet:
-    """Once reading past other runs has cost as much as a sort would, sorts: replaying history then stays linear."""
-    groups, column = _groups(sheet, where), sheet.find(where.column)
-    sheet.rows_passed_over += sheet.rows_in(list(groups)) - sum(groups.values())
+def _best_order(sheet: Sheet, where: Equals | Between, times: TimeSpelling) -> Sheet:
+    """Once reading past other rows has cost as much as a sort would, sorts: replaying history then stays linear."""
+    groups, column = _groups(sheet, where, times), sheet.find(where.column)
+    sheet.rows_passed_over += sheet.rows_in(list(groups)) - (sum(groups.values()) if isinstance(where, Equals) else 0)
     if not column or not groups or sheet.rows_passed_over < _SORT_COST * max(sheet.metadata.num_rows, ROWS_TO_SPLIT):
         return sheet
     return sheet.remember(("sorted", column), lambda: sorted_by(sheet, column))
 
 
-def _batches(sheet: Sheet, groups: list[int], selection: Selection, times: TimeSpelling) -> Iterator[Batch]:
+def _batches(sheet: Sheet, groups: Sequence[int], selection: Selection, times: TimeSpelling) -> Iterator[Batch]:
     """A column that this file lacks, and others have, is null."""
     names = {column: sheet.find(column) for column in selection.columns}
     where = selection.where

@@ -68,9 +68,7 @@ class Evidence:
 
     def _add_numbers(self, values: pa.Array) -> bool:
         """False if there are too many strays for a column of numbers."""
-        if not pc.any(
-            pc.match_substring_regex(values[:_NUMBERS_A_STRAY], r"^\PL*\d\PL*$|\d[eE][-+]?\d|^-?[iI]nf")
-        ).as_py():
+        if not pc.any(pc.match_substring_regex(values[:_NUMBERS_A_STRAY], r"^[^A-Za-z]*\d|^-?[iI]nf")).as_py():
             return self.kinds == {"number"} and self._bears(len(values))
         digits = bare(values)
         point, comma = (pc.match_substring_regex(digits, pattern(mark)) for mark in _MARKS)

@@ -44,6 +44,7 @@ _NATIVES: dict[ColumnType, str] = {
 _TYPE_OF = {native: kind for kind, natives in _NATIVES.items() for native in natives.split()}
 # Lookups of a few rows must go by the index even where the planner expects a scan to meet them soon.
 BY_INDEX: dict[str, Any] = {"enable_seqscan": "off", "enable_bitmapscan": "off", "max_parallel_workers_per_gather": 0}
+_PLAIN_STEPS = {"Seq Scan", "Index Scan", "Index Only Scan", "Append", "Subquery Scan", "Result"}
 # A part that queued behind a TRUNCATE, which itself waits for the exporting transaction, would hold up both.
 _PART_LOCK_TIMEOUT = "10s"
 
@@ -184,7 +185,7 @@ def _select(relation: Relation, selection: Selection, rows: str) -> str:
 def _shares(tx: Transaction, relation: Relation, selection: Selection, rows: str, parts: int) -> list[str]:
     """Conditions of which each row meets exactly one. Empty where the read is better left whole."""
     ids = [column for column, kind in selection.wanted.values() if kind == "id"]
-    if parts < 2 or not (relation.stored or (ids and _repeatable(tx, relation))):
+    if parts < 2 or not (relation.stored or (ids and _only_filters(tx, relation))):
         return []
     if not tx.rows(f"SELECT 1 FROM {relation.sql} s WHERE {rows} OFFSET {ROWS_TO_SPLIT} LIMIT 1"):
         return []
@@ -201,10 +202,10 @@ def _shares(tx: Transaction, relation: Relation, selection: Selection, rows: str
     ]
 
 
-def _repeatable(tx: Transaction, relation: Relation) -> bool:
-    """Whether each part, running the query for itself, would get the same rows."""
+def _only_filters(tx: Transaction, relation: Relation) -> bool:
+    """Each part runs the query for itself. It would repeat a join or a sort, and might draw other rows by a limit."""
     plan = plan_of(tx, f"SELECT * FROM {relation.sql} s")
-    return plan.settled and not plan.nodes & {"Limit", "Sample Scan", "WindowAgg", "Unique", "Aggregate"}
+    return plan.nodes <= _PLAIN_STEPS and plan.settled
 
 
 def _pages(tx: Transaction, relation: Relation, where: Where) -> tuple[int, int]:

@@ -14,7 +14,7 @@ from monitor.config.datasets import Predictions, RunLog
 from monitor.config.model import Model
 from monitor.errors import InputError
 from monitor.sources import files, probes
-from monitor.sources.datasets import Equals, Wanted, describe, read
+from monitor.sources.datasets import As, Equals, describe, read
 from monitor.sources.run_refs import RunRef, earliest_times, require_few
 from monitor.sources.source import Source
 from monitor.sources.times import AmbiguousDateError, TimeSpelling, in_utc, parse_time, parse_time_or_period
@@ -54,7 +54,9 @@ def _logged(
     source: Source, model: Model, log: RunLog, known: Mapping[str, RunRef], key: str | None = None
 ) -> list[RunRef]:
     """The marks come from the log alone: rows that change before it says so may be half written."""
-    wanted: Wanted = {"key": (log.run, "level")} | ({"time": (log.time, "time")} if log.time else {})
+    wanted: dict[str, tuple[str, As]] = {"key": (log.run, "level")}
+    if log.time:
+        wanted["time"] = (log.time, "time")
     batches = list(read(source, log, wanted, None if key is None else Equals(log.run, key)))
     entries: dict[str, list[str]] = defaultdict(list)
     for batch in batches:

@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, TypeVar
@@ -16,6 +17,7 @@ import pyarrow.parquet as pq
 
 from monitor.config.datasets import Dataset
 from monitor.errors import InputError, SourceError
+from monitor.sources.casts import cast
 from monitor.sources.columns import find_column, info_of, require_distinct
 from monitor.sources.csv_text import layout_of, text_batches
 from monitor.sources.inference import Evidence, Reading, decide
@@ -25,6 +27,7 @@ from monitor.sources.values import canonical_levels
 
 T = TypeVar("T")
 
+_FIRST, _LAST = datetime.min.replace(tzinfo=UTC), datetime.max.replace(tzinfo=UTC)
 _BATCH_CELLS = 2_000_000
 _BATCH_ROWS = 131_072
 
@@ -122,6 +125,21 @@ class Sheet:
             return dict(found)
 
         return self.remember(("groups", column), count)
+
+    def time_ranges(self, column: str, times: TimeSpelling) -> list[tuple[datetime, datetime]]:
+        """For each row group, its earliest and latest time. A value that cannot be read may be any time."""
+
+        def span(group: int) -> tuple[datetime, datetime]:
+            raw = pa.concat_arrays(
+                [self.typed(batch, column) for batch in self.stored([column], [group])] or [pa.nulls(0)]
+            )
+            stamps = cast(raw, "time", times)
+            if stamps.null_count > raw.null_count:
+                return _FIRST, _LAST
+            ends = pc.min_max(stamps).as_py()
+            return ends["min"] or _LAST, ends["max"] or _FIRST
+
+        return self.remember(("times", column, times), lambda: list(map(span, range(self.metadata.num_row_groups))))
 
     def find(self, column: str) -> str | None:
         return self.remember(("column", column), lambda: find_column(column, self.types))

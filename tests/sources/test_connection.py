@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from monitor.config.datasets import Dataset
-from monitor.errors import SourceError
+from monitor.errors import InputError, SourceError
 from monitor.sources import postgres as reader
 from monitor.sources.datasets import Equals, change_token, read, split
 from monitor.sources.runs import list_runs
@@ -58,6 +58,13 @@ def test_a_server_that_is_down_is_named_without_the_password():
     assert "hunter2secret" not in str(raised.value)
 
 
+@pytest.mark.parametrize("password", ["hunter@2secret", "hunter/2secret", "hunter%2secret"])
+def test_a_password_that_breaks_the_url_is_not_quoted(password):
+    with pytest.raises(InputError, match="malformed") as raised:
+        values(Source(f"postgresql://me:{password}@127.0.0.1:{free_port()}/db"), ONE, "x", "id")
+    assert "secret" not in str(raised.value)
+
+
 @pytest.mark.parametrize("after_bytes", [0, 1_000_000])
 def test_a_peer_that_goes_quiet_times_out(postgres, postgres_server, after_bytes):
     with stalling_proxy(postgres_server.port, after_bytes) as port:
@@ -78,7 +85,7 @@ def test_reads_share_a_connection_and_an_abandoned_one_leaves_no_query(postgres)
     backend = {"query": "SELECT pg_backend_pid() AS x"}
     assert values(source, backend, "x", "id") == values(source, backend, "x", "id")
     next(read(source, Dataset(**LONG), {"padding": ("padding", "level")}))
-    busy = "SELECT 1 FROM pg_stat_activity WHERE application_name = 'scorewatch' AND state <> 'idle' AND datname = current_database()"
+    busy = "SELECT 1 FROM pg_stat_activity WHERE query LIKE 'COPY%' AND datname = current_database()"
     assert wait_for(lambda: not sql(postgres, busy), 10)
 
 

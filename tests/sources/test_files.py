@@ -1,4 +1,6 @@
 import pickle
+from datetime import UTC, datetime
+from itertools import pairwise
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -7,7 +9,7 @@ import pytest
 from monitor.config.datasets import Dataset
 from monitor.errors import InputError, SourceError
 from monitor.sources import files, sheets
-from monitor.sources.datasets import Equals, change_token, split
+from monitor.sources.datasets import Between, Equals, change_token, split
 from monitor.sources.source import Source
 from tests.support.reading import types, values
 
@@ -51,7 +53,7 @@ def test_a_query_sees_typed_columns_and_follows_the_files_it_joins(tmp_path):
     assert change_token(source, Dataset(**dataset)) != before
     assert values(source, dataset, "x", "number") == [15]
     assert change_token(source, Dataset(**dataset | {"query": "SELECT current_date FROM file"})) is None
-    with pytest.raises(InputError, match="scores.csv.*nope"):
+    with pytest.raises(InputError, match=r"scores\.csv.*nope"):
         types(source, dataset | {"query": "SELECT nope FROM file"})
 
 
@@ -66,6 +68,15 @@ def test_replaying_interleaved_runs_parses_once_and_sorts_once(tmp_path, monkeyp
         found = values(SOURCE, {"file": tmp_path / "all.csv"}, "id", "id", Equals("run", str(run)))
         assert found == list(range(run, 1000, 10))
     assert calls == ["text_batches", "sorted_by"]
+
+
+def test_a_window_of_events_is_the_same_before_and_after_sorting(tmp_path, monkeypatch):
+    monkeypatch.setattr(files, "ROWS_TO_SPLIT", 10)
+    days = [datetime(2026, 3, 1 + n % 20, tzinfo=UTC) for n in range(100)]
+    write(tmp_path / "events.parquet", 10, at=[*days, None])
+    for after, until in pairwise(days[:20:2]):
+        found = values(SOURCE, {"file": tmp_path / "events.parquet"}, "at", "time", Between("at", after, until))
+        assert sorted(found) == sorted(day for day in days if after < day <= until)
 
 
 def test_parts_cover_a_run_once_and_notice_a_rewrite(tmp_path, monkeypatch):

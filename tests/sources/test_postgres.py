@@ -81,7 +81,7 @@ def test_mistakes_are_named(postgres):
             values(Source(url), dataset, "tenure", "id")
 
 
-@pytest.mark.parametrize("table", ["plain", "indexed", "partitioned", "joined"])
+@pytest.mark.parametrize("table", ["plain", "indexed", "partitioned", "filtered"])
 def test_parts_cover_a_run_once_and_see_one_state(postgres, table, monkeypatch):
     monkeypatch.setattr(reader, "ROWS_TO_SPLIT", 1000)
     sql(
@@ -91,7 +91,7 @@ def test_parts_cover_a_run_once_and_see_one_state(postgres, table, monkeypatch):
         CREATE TABLE partitioned (LIKE plain) PARTITION BY RANGE (id);
         CREATE TABLE low PARTITION OF partitioned FOR VALUES FROM (0) TO (4000);
         CREATE TABLE high PARTITION OF partitioned DEFAULT; INSERT INTO partitioned TABLE plain;
-        CREATE VIEW joined AS SELECT * FROM plain JOIN indexed USING (id, run)""",
+        CREATE VIEW filtered AS SELECT * FROM indexed WHERE id > 5""",
     )
     source, dataset, columns = Source(postgres), Dataset(table=table), {"id": ("id", "id")}
     with split(source, dataset, columns, Equals("run", "2"), 3) as parts:
