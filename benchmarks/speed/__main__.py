@@ -4,21 +4,19 @@ import argparse
 import json
 import os
 import platform
-import subprocess
-import sys
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from benchmarks.peers_env import nannyml_python
 from benchmarks.speed.bench import Bench
 from benchmarks.speed.measure import median_of
 from benchmarks.speed.workload import DRIFTED, URL_VARIABLE, Workload
 from tests.support.postgres import sql, throwaway_server
 
 PARTS = ["peers", "nannyml", "stages", "small", "shapes", "large"]
-NANNYML = ["nannyml>=0.13,<0.14", "statsmodels", "pandas<3", "adbc-driver-postgresql", "pyarrow"]
 
 
 class Table:
@@ -50,9 +48,9 @@ def main():
     wanted = set(PARTS) - set(options.skip)
     with ExitStack() as stack:
         url = options.postgres or stack.enter_context(throwaway_server()).url("postgres")
-        folder = options.folder or Path(stack.enter_context(TemporaryDirectory(prefix="scorewatch-bench-")))
+        folder = Path(stack.enter_context(TemporaryDirectory(prefix="scorewatch-bench-")))
         os.environ[URL_VARIABLE] = url
-        bench_of = partial(Bench, url=url, folder=folder.resolve(), repeats=options.repeats)
+        bench_of = partial(Bench, url=url, folder=folder, repeats=options.repeats)
         server = sql(url, "SHOW server_version")[0][0].split()[0]
         print(f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}, Postgres {server}.\n")
 
@@ -60,7 +58,7 @@ def main():
         standard = bench_of(Workload(rows, rows, runs=3))
         gate = _standard(table, standard)
         if "peers" in wanted:
-            _peers(table, standard, gate, _nannyml_python(folder.resolve()) if "nannyml" in wanted else None)
+            _peers(table, standard, gate, with_nannyml="nannyml" in wanted)
         if "stages" in wanted:
             table.row("The matured stage, by `process`", standard.maturing(), standard.floor, times=2)
             table.row("A poll that finds nothing new", standard.idle_poll(), seconds=0.1)
@@ -89,7 +87,7 @@ def _standard(table, bench):
     return gate
 
 
-def _peers(table, bench, gate, nannyml_python):
+def _peers(table, bench, gate, with_nannyml):
     result = json.loads(gate.output)
     ours = result["features"] | {"score": result["score"]}
 
@@ -113,8 +111,8 @@ def _peers(table, bench, gate, nannyml_python):
     theirs = {name for name, psi in figures["psi"].items() if psi >= 0.1}
     assert theirs == DRIFTED == {name for name, column in ours.items() if column["drift"] != "none"}, theirs
     table.notes.append(f"{lead('Evidently', measured, 10)} Both find just the {len(DRIFTED)} columns that drifted.")
-    if nannyml_python:
-        measured, figures = bench.peer("nannyml", nannyml_python)
+    if with_nannyml:
+        measured, figures = bench.peer("nannyml", nannyml_python())
         table.row("NannyML, already fitted; memory with the fit", measured, bench.floor)
         table.notes.append(f"{lead('NannyML', measured, 2)} Its estimate of KS is within {gap(figures, 'ks', 0.02)}.")
     measured, figures = bench.peer("monitor_drift")
@@ -135,15 +133,6 @@ def _shapes(table, bench_of, rows):
     table.row(f"`drift` of two CSV files, {rows:,} rows each", bench.csv_drift())
 
 
-def _nannyml_python(folder):
-    python, ready = folder / "nannyml/bin/python", folder / "nannyml/ready"
-    if not ready.exists():
-        subprocess.run([sys.executable, "-m", "venv", folder / "nannyml"], check=True)
-        subprocess.run([python, "-m", "pip", "install", "-q", *NANNYML], check=True, stdout=sys.stderr)
-        ready.touch()
-    return python
-
-
 def _met(holds):
     return "met" if holds else "**missed**"
 
@@ -154,7 +143,6 @@ def _options():
     parser.add_argument("--repeats", type=int, default=3, help="the median is reported (default: %(default)s)")
     parser.add_argument("--skip", nargs="+", choices=PARTS, default=[], help="parts to leave out")
     parser.add_argument("--postgres", metavar="URL", help="keeps the tables there for next time, in its own schemas")
-    parser.add_argument("--folder", type=Path, help="keeps NannyML's environment there for next time")
     return parser.parse_args()
 
 

@@ -46,7 +46,7 @@ class Bench:
         return self._from_this_store("reprofile", "bench")
 
     def gate(self):
-        """Of the last run, with the earlier ones in the store. Also gives the store's growth, and its snapshot's part."""
+        """Of the last run, with the earlier ones in the store. Also notes the store's growth, and the snapshot's."""
         for key in self.workload.keys[:-1]:
             self.scorewatch("gate", "bench", key)
         before = self._stored_bytes()

@@ -11,11 +11,12 @@ from monitor.config.datasets import Dataset
 from monitor.sources.columns import require_column, respell
 from monitor.sources.datasets import As, Batch, ColumnInfo, Equals, Part, describe, split
 from monitor.sources.source import Source
+from monitor.stats.arrays import whole
 
 Columns = dict[str, tuple[str, As]]
 
-_ROWS = 120_000
-_BYTES = 28 << 20
+_ROWS = 90_000
+_BYTES = 20 << 20
 _LEAST_ROWS = 12_000  # for wide tables: under this, looking up the knots costs more than the rows do
 _MOST_BYTES = 96 << 20
 
@@ -67,7 +68,18 @@ def chunks(batches: Iterable[Batch]) -> Iterator[pa.Table]:
         held.append(table)
         rows, size = rows + len(table), size + table.nbytes
         if rows >= _ROWS or size >= (_BYTES if rows >= _LEAST_ROWS else _MOST_BYTES):
-            yield pa.concat_tables(held, promote_options="default")
+            yield _joined(held)
             held, rows, size = [], 0, 0
     if rows:
-        yield pa.concat_tables(held, promote_options="default")
+        yield _joined(held)
+
+
+def _joined(tables: list[pa.Table]) -> pa.Table:
+    """Levels are encoded here, once, since each is counted, hashed and stored."""
+    table = pa.concat_tables(tables, promote_options="default")
+    return pa.table(
+        {
+            key: whole(column.dictionary_encode()) if key.startswith(key_of("", "level")) else column
+            for key, column in zip(table.column_names, table.columns, strict=True)
+        }
+    )

@@ -103,6 +103,7 @@ def scan_part(plan: Plan, part: Part, path: Path) -> Counted:
             snapshot = count_chunk(plan, chunk, counted)
             writer = writer or stack.enter_context(snapshot_writer(path, snapshot.schema))
             writer.write_table(snapshot)
+            del chunk, snapshot  # before the next is read
     return counted
 
 

@@ -8,7 +8,8 @@ import pyarrow.parquet as pq
 
 from monitor.errors import InputError, NotFoundError
 from monitor.pipeline.job import Job, digest
-from monitor.pipeline.reference import OUTCOME, build_reference, reference_settings
+from monitor.pipeline.reference import build_reference, reference_settings
+from monitor.pipeline.reference_rows import OUTCOME
 from monitor.retraining import champion
 from monitor.sources.datasets import change_token
 from monitor.stats.arrays import to_numpy

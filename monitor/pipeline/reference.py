@@ -12,33 +12,28 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from numpy.typing import NDArray
 
 from monitor.config.model import Model
 from monitor.config.settings import Compute
 from monitor.errors import InputError
-from monitor.pipeline.chunks import Columns, Readable, chunks, key_of, readable, reading, unreadable
+from monitor.pipeline.chunks import Readable, chunks, key_of, readable, reading, unreadable
 from monitor.pipeline.compute import on_threads, thread_count
 from monitor.pipeline.counting import Counting, new_column, usable
 from monitor.pipeline.features import Features, choose_features, named_columns, other_roles, unfit_levels
+from monitor.pipeline.reference_rows import Shuffled, label_columns
 from monitor.pipeline.snapshot import arm_columns, arms_in
 from monitor.pipeline.spill import Spill, new_spill
 from monitor.sources.datasets import As, Equals, Part
-from monitor.sources.labels import Labels
 from monitor.sources.source import Source
-from monitor.stats.arrays import encoded, missing_as_null, to_arrow, to_numpy, whole
+from monitor.stats.arrays import encoded, to_numpy
 from monitor.stats.columns import sorted_finite
 from monitor.stats.grid import ColumnGrid, Grid, level_grid, numeric_grid
 from monitor.stats.groups import MAX_SEGMENT_LEVELS, segment_levels
-from monitor.stats.ids import NULL_HASH, buckets, id_hashes, row_hashes
+from monitor.stats.ids import Hashes, row_hashes
 from monitor.stats.importance import centred_ranks, importance
 from monitor.stats.rows import Rows
 from monitor.stats.summary import ColumnProfile, Profile, Summary
-from monitor.stats.tally import arms_of
-
-SAMPLE_ROWS = 100_000
-LABELLED_ROWS = 3_000_000
-OUTCOME = "__outcome"
+from monitor.stats.tally import Tally, arms_of
 
 
 @dataclass(frozen=True)
@@ -73,29 +68,29 @@ def profile_parts(model: Model, reference: Readable) -> Reference | None:
     available, features = reference.available, choose_features(model, reference)
     scores: dict[str, As] = dict.fromkeys(usable(model.score_columns, "number", available), "number")
     segments = usable(model.segments, "level", available)
-    columns: Columns = {key_of(name, cast): (name, cast) for name, cast in (features.casts | scores).items()}
-    columns |= reading("level", segments) | arm_columns(model, available)
-    if label := model.reference.label:
-        columns |= reading(Labels(model, "the reference").cast, [label])
-        columns |= reading("id", [model.id] if model.id in available else [])
-    if not columns:
+    casts = features.casts | scores
+    if not casts:
         raise InputError(
             f"No column of {reference.origin} can be watched. Features are numbers, booleans or text levels."
         )
+    others = reading("level", segments) | arm_columns(model, available) | label_columns(model)
+    if model.reference.label and model.id in available:
+        others |= reading("id", [model.id])
 
     threads = thread_count(Compute())
     with new_spill() as spill:
-        with reference.open(columns) as parts:
+        with reference.open({key_of(name, cast): (name, cast) for name, cast in casts.items()} | others) as parts:
             list(on_threads(threads, partial(_set_aside, spill, segments), parts))
         if not spill.rows:
             return None
-        casts = features.casts | scores
         built = on_threads(threads, partial(_column_grid, model, spill), casts, casts.values())
         grid, left_out = _assemble(model, features, dict(zip(casts, built, strict=True)), segments)
-        counting = Counting(model, grid, {name: available[name] for name in [*grid.columns, *segments]})
-        summary, shuffled = _count(counting, spill, columns)
-        sample = _sample(counting, spill, shuffled)
-        labelled = _labelled(counting, spill, shuffled, columns) if label else None
+        kept = [*grid.columns, *(name for name, _ in others.values())]
+        counting = Counting(model, grid, {name: available[name] for name in kept})
+        summary, hashes = _count(counting, spill, sorted(counting.columns | others), threads)
+        shuffled = Shuffled(counting, spill, hashes.argsort())
+        del hashes
+        sample, labelled = shuffled.sample(), shuffled.labelled() if model.reference.label else None
     return Reference(_profile(model, grid, summary, sample, left_out), grid, sample, labelled)
 
 
@@ -148,61 +143,23 @@ def _assemble(
     return Grid(features=names, columns=grids, segments=segments), left_out
 
 
-def _count(counting: Counting, spill: Spill, columns: Columns) -> tuple[Summary, NDArray[np.int64]]:
-    """Also shuffles the rows by a hash of their values, which gives the same order from any source."""
-    model, tally = counting.model, counting.new_tally()
-    hashes, filled = np.empty(spill.rows, np.uint64), 0
-    for chunk in spill.chunks([*columns, *map(unreadable, columns)]):
-        arms = arms_in(model, chunk)
-        tally.add(counting.chunk(chunk, arms_of(arms.holdout, arms.treatment) if arms else None))
-        start = np.zeros(len(chunk), np.uint64)
-        hashes[filled : filled + len(chunk)] = row_hashes(start, (chunk[key] for key in sorted(columns)))
-        filled += len(chunk)
-    _check_segments([name for name, segment in tally.segments.items() if segment.overflowed])
-    return counting.summary(tally), hashes.argsort()
+def _count(counting: Counting, spill: Spill, keys: list[str], threads: int) -> tuple[Summary, Hashes]:
+    """Also gives a hash of each row's values."""
 
+    def count(share: Spill) -> tuple[Tally, list[Hashes]]:
+        tally, hashes = counting.new_tally(), []
+        for chunk in share.chunks([*keys, *map(unreadable, keys)]):
+            arms = arms_in(counting.model, chunk)
+            tally.add(counting.chunk(chunk, arms_of(arms.holdout, arms.treatment) if arms else None))
+            hashes.append(row_hashes(np.zeros(len(chunk), np.uint64), (chunk[key] for key in keys)))
+        return tally, hashes
 
-def _spread(shuffled: NDArray[np.int64], most: int) -> NDArray[np.int64]:
-    """Evenly through the shuffle, since identical rows stand together in it."""
-    size = min(most, len(shuffled))
-    return shuffled[np.arange(size) * len(shuffled) // size]
-
-
-def _label_key(model: Model) -> list[str]:
-    return [key_of(model.reference.label, Labels(model, "the reference").cast)] if model.reference.label else []
-
-
-def _outcomes(model: Model, table: pa.Table) -> NDArray[np.float64]:
-    return Labels(model, "the reference").outcomes(whole(table[_label_key(model)[0]]))
-
-
-def _sample(counting: Counting, spill: Spill, shuffled: NDArray[np.int64]) -> pa.Table:
-    label = _label_key(counting.model)
-    taken = spill.take([*counting.sampled.values(), *label], _spread(shuffled, counting.sample_rows(SAMPLE_ROWS)))
-    outcome = {OUTCOME: to_arrow(_outcomes(counting.model, taken))} if label else {}
-    return pa.table({name: missing_as_null(taken[key]) for name, key in counting.sampled.items()} | outcome)
-
-
-def _labelled(counting: Counting, spill: Spill, shuffled: NDArray[np.int64], columns: Columns) -> Rows:
-    model, rows = counting.model, _spread(shuffled, LABELLED_ROWS)
-
-    def column(name: str, cast: As) -> pa.ChunkedArray:
-        return spill.take([key_of(name, cast)], rows).column(0)
-
-    hashes = np.arange(len(rows), dtype=np.uint64)  # rows without an id are taken as different customers
-    if key_of(model.id, "id") in columns:
-        ids = id_hashes(column(model.id, "id"))
-        hashes = np.where(ids == NULL_HASH, hashes, ids)
-    score = None
-    if model.score and set(model.score_columns) <= set(counting.grids):
-        scores = [to_numpy(column(name, "number")) for name in model.score_columns]
-        score = np.column_stack(scores) if model.classes else scores[0]
-    return Rows(
-        outcome=_outcomes(model, spill.take(_label_key(model), rows)),
-        bucket=buckets(hashes),
-        score=score,
-        segments={name: levels for name in counting.segments if (levels := segment_levels(column(name, "level")))},
-    )
+    (total, hashes), *others = on_threads(threads, count, spill.shares(threads))
+    for tally, more in others:
+        total.merge(tally)
+        hashes += more
+    _check_segments([name for name, segment in total.segments.items() if segment.overflowed])
+    return counting.summary(total), np.concatenate(hashes)
 
 
 def _profile(model: Model, grid: Grid, summary: Summary, sample: pa.Table, left_out: dict[str, str]) -> Profile:

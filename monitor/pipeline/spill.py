@@ -2,16 +2,14 @@
 
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from tempfile import SpooledTemporaryFile
 from threading import Lock
-from typing import IO
+from typing import IO, Self
 
-import numpy as np
 import pyarrow as pa
-from numpy.typing import NDArray
 
-from monitor.stats.arrays import plain_text, to_arrow
+from monitor.errors import ScorewatchError
 
 _IN_MEMORY_BYTES = 48 << 20
 
@@ -22,47 +20,49 @@ class _Piece:
     places: dict[str, tuple[int, int]]  # each column's offset and length in the file
 
 
+@dataclass(frozen=True)
 class Spill:
-    def __init__(self, file: IO[bytes]) -> None:
-        self._file = file
-        self._lock = Lock()
-        self._pieces: list[_Piece] = []
+    file: IO[bytes]
+    lock: Lock = field(default_factory=Lock)
+    pieces: list[_Piece] = field(default_factory=list)
 
     @property
     def rows(self) -> int:
-        return sum(piece.rows for piece in self._pieces)
+        return sum(piece.rows for piece in self.pieces)
 
     def append(self, chunk: pa.Table) -> None:
-        places = {}
-        for name in chunk.column_names:
-            sink, column = pa.BufferOutputStream(), chunk.select([name])
-            with pa.ipc.new_stream(sink, column.schema) as stream:
-                stream.write_table(column)
-            data = sink.getvalue()
-            with self._lock:
-                places[name] = self._file.seek(0, 2), self._file.write(data)
-        self._pieces.append(_Piece(len(chunk), places))
+        self.pieces.append(_Piece(len(chunk), {name: self._write(chunk[name]) for name in chunk.column_names}))
+
+    def shares(self, count: int) -> list[Self]:
+        """At most so many, in order."""
+        size = -(-len(self.pieces) // count)
+        return [replace(self, pieces=self.pieces[at : at + size]) for at in range(0, len(self.pieces), size)]
 
     def chunks(self, names: Collection[str]) -> Iterator[pa.Table]:
         """With those of the columns that each has."""
-        for piece in self._pieces:
+        for piece in self.pieces:
             yield pa.table({name: self._read(*piece.places[name]) for name in names if name in piece.places})
 
-    def take(self, names: Collection[str], rows: NDArray[np.int64]) -> pa.Table:
-        """These rows, in this order."""
-        order = rows.argsort()
-        ends = np.cumsum([piece.rows for piece in self._pieces])
-        wanted = np.split(rows[order], rows[order].searchsorted(ends[:-1]))
-        taken = [
-            plain_text(chunk.take(to_arrow(own - (end - len(chunk)))))
-            for chunk, own, end in zip(self.chunks(names), wanted, ends, strict=True)
-        ]
-        return pa.concat_tables(taken).take(to_arrow(order.argsort()))
+    def column(self, name: str) -> pa.ChunkedArray:
+        return pa.concat_tables(self.chunks([name])).column(0)
+
+    def _write(self, column: pa.ChunkedArray) -> tuple[int, int]:
+        sink, table = pa.BufferOutputStream(), pa.table({"": column})
+        with pa.ipc.new_stream(sink, table.schema) as stream:
+            stream.write_table(table)
+        with self.lock:
+            try:
+                return self.file.seek(0, 2), self.file.write(sink.getvalue())
+            except OSError as error:
+                raise ScorewatchError(
+                    f"The reference could not be set aside in the temporary folder: {error.strerror}. "
+                    "Point TMPDIR at a disk with room for 8 bytes a value."
+                ) from None
 
     def _read(self, offset: int, length: int) -> pa.ChunkedArray:
-        with self._lock:
-            self._file.seek(offset)
-            data = self._file.read(length)
+        with self.lock:
+            self.file.seek(offset)
+            data = self.file.read(length)
         return pa.ipc.open_stream(data).read_all().column(0)
 
 

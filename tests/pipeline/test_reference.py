@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from monitor.errors import InputError
-from monitor.pipeline import chunks, reference, spill
+from monitor.pipeline import chunks, reference_rows, spill
 from tests.support.scans import Files, customers
 
 LABELLED = {"reference": {"file": "reference.parquet", "label": "churned"}}
@@ -54,7 +54,7 @@ def test_importance_sees_a_tie_of_any_shape_and_none_by_chance(tmp_path):
 
 
 def test_the_sample_is_uniform_even_if_rows_are_sorted_and_repeat(tmp_path, monkeypatch):
-    monkeypatch.setattr(reference, "SAMPLE_ROWS", 1000)
+    monkeypatch.setattr(reference_rows, "SAMPLE_ROWS", 1000)
     monkeypatch.setattr(chunks, "_ROWS", 1)
     monkeypatch.setattr(spill, "_IN_MEMORY_BYTES", 1)
     rows = pd.DataFrame({"plan": np.repeat(["a", "b", "c"], [140_000, 40_000, 20_000])})

@@ -1,0 +1,78 @@
+"""The rows that are taken from a reference: a sample of its features, and its labelled scores."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from monitor.config.model import Model
+from monitor.pipeline.chunks import Columns, key_of, reading
+from monitor.pipeline.counting import Counting
+from monitor.pipeline.spill import Spill
+from monitor.sources.labels import Labels
+from monitor.stats.arrays import missing_as_null, plain_text, to_arrow, to_numpy
+from monitor.stats.groups import segment_levels
+from monitor.stats.ids import NULL_HASH, buckets, id_hashes
+from monitor.stats.rows import Rows
+
+SAMPLE_ROWS = 100_000
+LABELLED_ROWS = 3_000_000
+OUTCOME = "__outcome"
+
+
+def label_columns(model: Model) -> Columns:
+    return reading(_labels(model).cast, [model.reference.label] if model.reference.label else [])
+
+
+@dataclass(frozen=True)
+class Shuffled:
+    """The rows in the order of a hash of their values, which is the same from any source."""
+
+    counting: Counting
+    spill: Spill
+    order: NDArray[np.int64]
+
+    def sample(self) -> pa.Table:
+        rows = self._spread(self.counting.sample_rows(SAMPLE_ROWS))
+        rows = rows.take(to_arrow(id_hashes(to_arrow(np.arange(len(rows)))).argsort()))  # so any first part is fair too
+        columns = {
+            name: missing_as_null(self.spill.column(key).take(rows)) for name, key in self.counting.sampled.items()
+        }
+        outcome = {OUTCOME: to_arrow(self._outcomes(rows))} if self.counting.model.reference.label else {}
+        return plain_text(pa.table(columns | outcome))
+
+    def labelled(self) -> Rows:
+        model, rows = self.counting.model, self._spread(LABELLED_ROWS)
+        score = None
+        if model.score and set(model.score_columns) <= set(self.counting.grids):
+            scores = [to_numpy(self.spill.column(key_of(name, "number")).take(rows)) for name in model.score_columns]
+            score = np.column_stack(scores) if model.classes else scores[0]
+        segments = {
+            name: levels
+            for name in self.counting.segments
+            if (levels := segment_levels(self.spill.column(key_of(name, "level")).take(rows)))
+        }
+        return Rows(outcome=self._outcomes(rows), bucket=self._buckets(rows), score=score, segments=segments)
+
+    def _spread(self, most: int) -> pa.Array:
+        """Evenly through the order, since identical rows stand together in it."""
+        total = len(self.order)
+        return to_arrow(self.order if total <= most else self.order[np.arange(most) * total // most])
+
+    def _outcomes(self, rows: pa.Array) -> NDArray[np.float64]:
+        [key] = label_columns(self.counting.model)
+        return _labels(self.counting.model).outcomes(self.spill.column(key).take(rows))
+
+    def _buckets(self, rows: pa.Array) -> NDArray[np.uint8]:
+        """Rows without an id are taken as different customers."""
+        places, name = np.arange(len(rows), dtype=np.uint64), self.counting.model.id
+        if name not in self.counting.available:
+            return buckets(places)
+        hashes = np.concatenate([id_hashes(chunk.column(0)) for chunk in self.spill.chunks([key_of(name, "id")])])
+        hashes = hashes[to_numpy(rows)]
+        return buckets(np.where(hashes == NULL_HASH, places, hashes))
+
+
+def _labels(model: Model) -> Labels:
+    return Labels(model, "the reference")
