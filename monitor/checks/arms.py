@@ -3,12 +3,13 @@
 from collections import Counter
 from collections.abc import Sequence
 from datetime import timedelta
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import bdtr, bdtrc
 
-from monitor.checks.history import History, Seen
+from monitor.checks.history import History, Judged, Seen
 from monitor.config.model import Model
 from monitor.results.findings import Finding
 from monitor.results.holdout import ArmsVerdict
@@ -24,7 +25,7 @@ _SHARE_TOLERANCE = 0.15
 _PSI_WHEN_DRAWN = 0.02
 _PSI_LATER = 0.1
 _MOST_JOINERS = 0.25  # of recurring customers; more unseen ids than this are old customers who were left out
-_BEYOND_SHARED = 3
+_BEYOND_SHARED = 3  # how many times all customers' PSI that of joiners must be
 _POOLED_RUNS = (1, 4, 13, 27)
 _FIRST_DAYS = timedelta(days=8)
 # A few strays bias nothing: a breach takes both a number and a share.
@@ -47,30 +48,39 @@ def judge_arms(model: Model, current: Seen[ArmsSums], history: History[ArmsSums,
 
     switches = _switches(sums) if earlier else None  # the holdout may have been drawn for the first run
     redrawn = bool(switches and switches.severity == "critical")
-    was = earlier[-1].verdict.findings if earlier and earlier[-1].verdict.broken else []
-    since_drawn: list[ArmsSums] = []
-    for each in earlier:
-        switched = any(finding.signature == "switched" for finding in each.verdict.findings) and each.verdict.broken
-        since_drawn = [] if switched or each is history.recent[0] else [*since_drawn, each.summary]
+    was = earlier[-1].verdict.findings[0] if earlier and earlier[-1].verdict.broken else None
 
     found = [switches, _empty_arm(model, sums)]
-    if not earlier or redrawn or any(finding.signature != "treated" for finding in was):
-        found += _draw_of_everyone(model, current, not earlier, was[0].signature if was and not redrawn else None)
+    if not earlier or redrawn or (was and was.signature != "treated"):
+        found += _draw_of_everyone(model, current, not earlier, was.signature if was and not redrawn else None)
     if earlier:
         found.append(_lost_members(earlier[-1].summary, sums))
     if earlier and not redrawn:
-        found += _draw_of_newcomers(model, [*since_drawn, sums])
+        found += _draw_of_newcomers(model, [*_of_this_draw(earlier), sums], standing=was is not None)
     found.append(_treated_members(sums))
 
     problems = sorted(filter(None, found), key=lambda finding: finding.severity == "info")
     verdict.broken = bool(problems) and problems[0].severity == "critical"
     if problems:
-        since = was[0].since if was and verdict.broken else current.run
+        since = was.since if was and verdict.broken else current.run
         evidence = [finding.summary for finding in problems[1:]]
         verdict.findings = [problems[0].model_copy(update={"evidence": evidence, "since": since})]
     if not verdict.broken and sums.everyone.members:
         verdict.cleared = ["holdout-broken"]
     return verdict
+
+
+def _of_this_draw(earlier: list[Judged[ArmsSums, ArmsVerdict]]) -> list[ArmsSums]:
+    """The runs since arms were last switched, or a fault was mended, so that pooling does not revive it."""
+    runs: list[ArmsSums] = []
+    for before, run in pairwise(earlier):
+        if run.verdict.broken and run.verdict.findings[0].signature == "switched":
+            runs = []
+        elif before.verdict.broken and not run.verdict.broken:
+            runs = [run.summary]
+        else:
+            runs.append(run.summary)
+    return runs
 
 
 def _finding(signature: str, summary: str, breach: bool = True, columns: Sequence[str] = ()) -> Finding:
@@ -133,7 +143,7 @@ def _draw_of_everyone(model: Model, current: Seen[ArmsSums], first: bool, was: s
     return [_not_random(_tables(model, everyone), "customers", most_psi, chance), share]
 
 
-def _draw_of_newcomers(model: Model, runs: list[ArmsSums]) -> list[Finding | None]:
+def _draw_of_newcomers(model: Model, runs: list[ArmsSums], standing: bool) -> list[Finding | None]:
     """Customers who are seen for the first time have not been thinned by any offer."""
     if not (new := (now := runs[-1]).newcomers):
         return []
@@ -151,8 +161,26 @@ def _draw_of_newcomers(model: Model, runs: list[ArmsSums]) -> list[Finding | Non
         if uneven and _is_gaming(model, uneven, joiners, runs[-length:]):
             uneven = None
         if any(found := [uneven, _wrong_share(model, joiners, who)]):
-            return found
+            return [] if standing and _is_mended(model, joiners) else found
     return []
+
+
+def _is_mended(model: Model, joiners: list[Split]) -> bool:
+    """Whether the latest joiners look fairly drawn, and clearly unlike those before them."""
+    assert model.holdout
+    for length in (length for length in _POOLED_RUNS if length < len(joiners)):
+        before, latest = (_tables(model, splits) for splits in (joiners[:-length], joiners[-length:]))
+        (rows, members), (latest_rows, latest_members) = _size(joiners[:-length]), _size(joiners[-length:])
+        changes = [psi_p(before[name][0], latest[name][0]) for name in before.keys() & latest.keys()]
+        changes.append(psi_p([rows - members, members], [latest_rows - latest_members, latest_members]))
+        intended = latest_rows * model.holdout.share if model.holdout.share else latest_members
+        if (
+            min(changes) < _CHANCE_TO_STAY / 10
+            and all(psi_p(*counts) > _CHANCE_TO_STAY for counts in latest.values())
+            and abs(latest_members - intended) <= _SHARE_TOLERANCE * intended
+        ):
+            return True
+    return False
 
 
 def _is_gaming(model: Model, uneven: Finding, joiners: list[Split], runs: list[ArmsSums]) -> bool:
@@ -165,7 +193,7 @@ def _is_gaming(model: Model, uneven: Finding, joiners: list[Split], runs: list[A
 
 def _wrong_share(model: Model, splits: list[Split], who: str) -> Finding | None:
     assert model.holdout
-    rows, members = sum(split.rows for split in splits), sum(split.members for split in splits)
+    rows, members = _size(splits)
     if not ((intended := model.holdout.share) and _share_is_off(members, rows, intended)):
         return None
     share = f"{percent(members / rows)} of the {rows:,} {who}"
@@ -182,6 +210,10 @@ def _not_random(tables: dict[str, NDArray[np.int64]], who: str, most_psi: float,
         f"in {columns[0]} (PSI {uneven[columns[0]]:.2f}).",
         columns=columns,
     )
+
+
+def _size(splits: list[Split]) -> tuple[int, int]:
+    return sum(split.rows for split in splits), sum(split.members for split in splits)
 
 
 def _tables(model: Model, splits: list[Split]) -> dict[str, NDArray[np.int64]]:

@@ -47,8 +47,9 @@ def test_a_biased_draw_stays_broken_although_joiners_are_fair():
     assert list(alarms(lived(Incident("holdout-not-random", 0, 1)))) == list(range(8))
 
 
-def test_biased_joiners_are_found():
-    assert 2 <= min(alarms(lived(Incident("holdout-not-random", 2), weeks=10))) <= 8
+def test_biased_joiners_are_found_until_the_draw_is_mended():
+    broken = list(alarms(lived(Incident("holdout-not-random", 2, 8), weeks=20)))
+    assert 2 <= broken[0] <= 6 and 7 <= broken[-1] <= 13 and broken == list(range(broken[0], broken[-1] + 1))
 
 
 def test_gaming_by_joiners_is_not_a_biased_draw():
