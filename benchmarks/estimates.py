@@ -11,11 +11,11 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
-from benchmarks.peers_env import nannyml_python
 from scipy.special import expit
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.linear_model import LogisticRegression
 
+from benchmarks.peers_env import nannyml_python
 from tests.support.programs import PUBLIC_DATA
 from tests.support.projects import scorewatch
 
@@ -87,9 +87,12 @@ def compare(name, reference, runs, size):
         scorewatch(folder, "process")
         results = scorewatch(folder, "runs", "m", "--json")
         peer = json.loads(subprocess.check_output([nannyml_python(), "-c", CBPE, folder, str(size)]))
+    for run in results:
+        if not run["estimated"]:
+            print(
+                name, run["run"], (run["outlook"] or {}).get("declined") or run["diagnosis"]["summary"], file=sys.stderr
+            )
     both = [(run, theirs) for run, theirs in zip(results, peer, strict=True) if run["estimated"] and run["performance"]]
-    if not both:
-        return print(f"| {name} | 0 of {len(results)} | declined: {results[0]['outlook']['declined']} | | | |")
     truth = np.array([run["performance"]["metrics"]["auc"]["value"] for run, _ in both])
     ours, low, high = np.array([list(run["estimated"]["auc"].values()) for run, _ in both]).T
     errors = np.abs(ours - truth), np.abs([theirs for _, theirs in both] - truth)
@@ -97,7 +100,7 @@ def compare(name, reference, runs, size):
     cells = [f"{each.mean():.4f} / {each.max():.4f}" for each in errors]
     cells += [f"{difference.mean():+.4f} ± {2 * difference.std() / np.sqrt(len(both)):.4f}"]
     cells += [f"{((low <= truth) & (truth <= high)).mean():.0%}"]
-    return print(f"| {name} | {len(both)} of {len(results)} | {' | '.join(cells)} |", flush=True)
+    print(f"| {name} | {len(both)} of {len(results)} | {' | '.join(cells)} |", flush=True)
 
 
 if __name__ == "__main__":

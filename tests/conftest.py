@@ -7,13 +7,13 @@ from pathlib import Path
 import pytest
 
 from monitor.store.database import open_store
-from tests.support.postgres import throwaway_server
+from tests.support.postgres import memory_folder, throwaway_server
 from tests.support.projects import installed, make_settings
 
 
 @pytest.fixture(scope="session")
 def postgres_server():
-    with throwaway_server() as server:
+    with throwaway_server(memory_folder()) as server:
         yield server
 
 

@@ -151,7 +151,7 @@ def _at_risk(verdict: EstimateVerdict) -> list[Finding]:
 
 
 def _mix_moved_in_window(job: Job, connection: Connection, run: Run) -> EstimateVerdict | None:
-    """Customers who changed after they were scored lower this run's actuals, but show only in a later run's estimate."""
+    """Customers who changed after scoring lower this run's actuals, but show only in a later run's estimate."""
     within = runs.listed(connection, run.model, last=_MOST_RUNS_IN_A_WINDOW, until=job.window_end(run), judged=True)
     keys = [each.key for each in within if each.position > run.position and "performance-at-risk" in each.found]
     verdicts = evaluations.latest(connection, EstimateVerdict, run.model, keys[-1:], "estimate", run.champion)

@@ -57,7 +57,8 @@ def fit_trees(matrix: Values, levels: Mapping[int, int], target: Values, weight:
     if gains[best].mean() <= _LEAST_GAIN * gains[best].std() / np.sqrt(len(matrix)):
         return None
     effects = _effects(matrix, levels, target, weight)
-    return exported(_boosted(_with_effects(matrix, effects), target, weight, best + 1), effects)
+    rounds = (best + 1) * _FOLDS // (_FOLDS - 1)  # all the rows bear more trees than a fold's did
+    return exported(_boosted(_with_effects(matrix, effects), target, weight, rounds), effects)
 
 
 def exported(booster: Any, effects: dict[int, Values]) -> Trees:

@@ -42,10 +42,15 @@ class Server:
         self.call("pg_ctl", "stop", "-m", "immediate")
 
 
+def memory_folder():
+    """Hundreds of small databases are made and removed far quicker there, if it has the room."""
+    return "/dev/shm" if Path("/dev/shm").is_dir() and shutil.disk_usage("/dev/shm").free > 4 << 30 else None
+
+
 @contextmanager
-def throwaway_server():
+def throwaway_server(parent=None):
     program("initdb", "postgresql")
-    server = Server(Path(tempfile.mkdtemp(prefix="scorewatch-postgres-")), free_port())
+    server = Server(Path(tempfile.mkdtemp(prefix="scorewatch-postgres-", dir=parent)), free_port())
     try:
         if UNPRIVILEGED:
             shutil.chown(server.folder, UNPRIVILEGED)
