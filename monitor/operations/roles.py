@@ -14,9 +14,9 @@ from monitor.sources.values import is_same, level_of, truth_of
 RUN = [
     r"(scoring_|batch_)?run(_(id|key|date|at|on|time|ts|no|number|name|week|month))?",
     r"batch(_(id|date|no|number))?",
-    r"(scored?|scoring|predict(ed|ion)|inference|snapshot|as_?of)(_(on|date|dt|day|week|month))?|dt|ds",
+    r"(scored?|scoring|predict(ed|ion)|inference|snapshot|as_?of)_(on|date|dt|day|week|month)|snapshot|as_?of|dt|ds",
     r"(scored?|scoring|predict(ed|ion)|inference|snapshot)_(at|time|ts|timestamp)",
-    r"(year_?)?month|week(_start)?|period|date|chunk|timestamp",
+    r"(year_?)?month|week(_start)?|period|date|chunk|timestamp|year",
 ]
 TIME = [RUN[3], r"run_(at|time|ts|date)", RUN[2], r"timestamp|time|date|ts"]
 VERSION = [r"(model_)?version|model_(id|name|tag)"]

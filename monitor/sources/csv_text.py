@@ -97,6 +97,7 @@ def text_batches(path: Path, dataset: Dataset, layout: Layout) -> Iterator[pa.Re
         ) as reader:
             held = None
             for batch in filter(len, map(_data_rows, reader)):
+                _require_closed_quotes(path, batch.columns[-1], layout)
                 if held:
                     yield held
                 held = batch
@@ -128,6 +129,16 @@ def _data_rows(batch: pa.RecordBatch) -> pa.RecordBatch:
 
 def _trimmed(cells: pa.Array) -> pa.Array:
     return pc.ascii_trim(cells, " \t-").fill_null(constant(""))
+
+
+def _require_closed_quotes(path: Path, last_cells: pa.Array, layout: Layout) -> None:
+    """A quote left open in the last column swallows the rows below it, and leaves no ragged one to show for it."""
+    width = len(layout.header)
+    for cell in last_cells.filter(pc.match_substring(last_cells, "\n")).to_pylist():
+        first, second, *_ = cell.split("\n")
+        # In a narrow file, a line of prose may have as many commas by chance.
+        if second and second.count(layout.delimiter) == width - 1 and (width > 4 or cell.endswith("\n")):
+            raise InputError(f"The quote before {first[:60]!r} in file {path.name} is never closed. Mend that cell.")
 
 
 def _ends_in_totals(batch: pa.RecordBatch) -> bool:

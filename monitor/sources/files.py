@@ -205,7 +205,12 @@ def _best_order(sheet: Sheet, where: Equals | Between, times: TimeSpelling) -> S
     """Once reading past other rows has cost as much as a sort would, sorts: replaying history then stays linear."""
     groups, column = _groups(sheet, where, times), sheet.find(where.column)
     sheet.rows_passed_over += sheet.rows_in(list(groups)) - (sum(groups.values()) if isinstance(where, Equals) else 0)
-    if not column or not groups or sheet.rows_passed_over < _SORT_COST * max(sheet.metadata.num_rows, ROWS_TO_SPLIT):
+    if (
+        not column
+        or column in sheet.constants
+        or not groups
+        or sheet.rows_passed_over < _SORT_COST * max(sheet.metadata.num_rows, ROWS_TO_SPLIT)
+    ):
         return sheet
     return sheet.remember(("sorted", column), lambda: sorted_by(sheet, column))
 

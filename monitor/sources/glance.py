@@ -1,6 +1,6 @@
 """A first look at a dataset: its columns, and its first rows."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -9,8 +9,10 @@ from numpy.typing import NDArray
 
 from monitor.config.datasets import Dataset
 from monitor.sources.datasets import As, ColumnInfo, describe, read_strictly
+from monitor.sources.inference import Evidence
 from monitor.sources.source import Source
-from monitor.stats.arrays import encoded, to_numpy
+from monitor.sources.times import TimeSpelling
+from monitor.stats.arrays import encoded, to_numpy, whole
 
 _ROWS = 50_000
 _CELLS = 5_000_000
@@ -65,4 +67,12 @@ def glance(source: Source, dataset: Dataset, spelled: list[str]) -> Glance | Non
     kinds: dict[str, As] = {"number": "number", "integer": "id", "text": "level", "boolean": "level"}
     wanted = {name: kinds[info.type] for name, info in columns.items() if info.type in kinds}
     rows = first_rows(source, dataset, wanted) if wanted else None
-    return None if rows is None else Glance(source, dataset, columns, rows)
+    if rows is None:
+        return None
+    for name in wanted:
+        if columns[name].type == "text":  # dates are often kept as text
+            seen = Evidence()
+            seen.add(whole(rows[name]), TimeSpelling(source.timezone, dataset.time_format))
+            if seen.kinds == {"time"}:
+                columns[name] = replace(columns[name], type="time" if seen.clock else "date")
+    return Glance(source, dataset, columns, rows)

@@ -205,6 +205,9 @@ def _parse_csv(path: Path, dataset: Dataset, timezone: str) -> Sheet:
                 seen.add(batch[name], times)
             if batch.num_rows:
                 writer.write_batch(batch)
+    for name, seen in evidence.items():
+        if name.lower().endswith("version") and seen.fractional:  # 1.10 is not 1.1
+            seen.kinds = {"text"}
     readings, decimal = decide(evidence, times, dataset.decimal, layout.delimiter == ";")
     return Sheet(f"file {path.name}", spool, readings, decimal=decimal, scratch=scratch)
 

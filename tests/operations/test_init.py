@@ -105,8 +105,8 @@ def test_class_probabilities_are_matched_with_the_labels(folder):
 
 def test_bike_sharing_loses_its_calendar_and_the_parts_of_its_label(folder):
     rows = pd.read_csv(public_data("bike_sharing") / "hour.csv.gz")[::5]
-    rows.assign(run=rows.yr * 12 + rows.mnth).to_csv("all.csv", index=False)
-    model = init(folder, "--reference", "all.csv", "--predictions", "all.csv", "--label", "cnt")
+    rows.assign(run=rows.yr * 12 + rows.mnth).to_parquet("all.parquet")
+    model = init(folder, "--reference", "all.parquet", "--predictions", "all.parquet", "--label", "cnt")
     assert (model["task"], model["id"]) == ("regression", "instant")
     assert scorewatch(folder, "validate", "--json")["models"]["model"]["features"] == [
         "weathersit", "temp", "atemp", "hum", "windspeed",

@@ -90,6 +90,10 @@ def test_types_come_from_all_values(saved, monkeypatch):
     assert values(SOURCE, dataset, "zip", "id")[-2:] == ["1999", "00123"]
 
 
+def test_a_version_keeps_its_digits(saved):
+    assert values(SOURCE, saved("id,model_version\n1,1.1\n2,1.10\n"), "model_version", "level") == ["1.1", "1.10"]
+
+
 def test_a_slip_among_numbers_is_reported_and_changes_no_other_value(saved):
     dataset = saved("id;spend\n" + "".join(f"{n};{n},5\n" for n in range(100)) + "100;about 12\n101;NA\n")
     assert types(SOURCE, dataset)["spend"] == "number"
@@ -137,6 +141,7 @@ def test_times_without_a_zone_are_in_the_services(saved):
         (CLEAN + "4,2026-03-15,1,EU,true,extra\n", "Row 5 .* 6 cells where the header has 5"),
         ("a,b\n1,2,3\n4,5,6\n", "3 cells where the header has 2"),
         ("a,b\nkg,EUR\n1,2\n3,4\n", "row of units"),
+        ('a,b\n1,"open\n2,x\n', "never closed"),
         ("a,b,a\n1,2,3\n", "two columns named 'a'"),
         ("1.5,2\n3,4\n", "Add a header"),
         ("", "is empty"),
