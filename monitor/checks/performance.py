@@ -190,6 +190,9 @@ def _judge_drop(case: _Case, yardsticks: Yardsticks, verdict: PerformanceVerdict
     if decay.has_shifted(window, case.tolerance):
         evidence.append(f"The level has moved with it: {_level(case.model, window.main)}.")
     verdict.findings.append(Finding(kind=kind, severity="critical", summary=summary, evidence=evidence, since=since))
+    if shift := standing(case.recent, "base-rate-shift"):  # so that its alert is folded into this one
+        summary = f"The level of the outcomes had already moved, in run {shift.since}."
+        verdict.findings.append(Finding(kind=shift.kind, severity=shift.severity, summary=summary, since=shift.since))
     return True
 
 

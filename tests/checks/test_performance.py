@@ -85,6 +85,12 @@ def test_a_price_rise_is_a_base_rate_shift_with_a_recalibration_and_the_break_ev
     assert last.advice.current.profit == pytest.approx(last.performance.metrics["profit"].value, rel=0.03)
 
 
+def test_a_standing_shift_is_carried_under_a_later_drop_and_cleared_with_it(rng):
+    verdicts = story(rng, {}, {"shift": 0.7}, {"shift": 0.7, "signal": 0.5}, {})
+    assert each_run(verdicts) == ["", "base-rate-shift", "performance-drop+base-rate-shift", ""]
+    assert {"performance-drop", "base-rate-shift"} <= set(verdicts[-1].cleared)
+
+
 def test_without_prices_the_new_threshold_flags_at_the_old_risk(rng):
     _, last = story(rng, {}, {"shift": -0.8}, decision=DecisionValues(threshold=0.3), size=30_000)
     assert last.advice is None
