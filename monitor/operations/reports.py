@@ -6,7 +6,7 @@ from datetime import date
 from monitor.errors import ConflictError, NotFoundError
 from monitor.operations.runs import show
 from monitor.operations.session import Session
-from monitor.reporting import deep_dive, report, schedule, standing
+from monitor.reporting import report, schedule, standing
 from monitor.retraining import clock
 from monitor.store import reports, runs
 
@@ -48,6 +48,7 @@ def evidently_report(session: Session, model: str, run: str) -> str:
     from monitor.pipeline.job import Job
     from monitor.pipeline.material import Material
     from monitor.pipeline.profiles import References
+    from monitor.reporting import deep_dive
 
     result = show(session, model, run)
     job = Job(session.settings, session.store, session.settings.model(model), session.now)

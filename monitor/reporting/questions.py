@@ -76,7 +76,7 @@ class Answer:
     status: Status
     label: str
     text: str
-    change: str = ""  # since the week before
+    change: str = ""  # from the run of a week before
     has_changed: bool = False
 
 
@@ -90,7 +90,7 @@ def answers_of(standing: Standing) -> list[Answer]:
         if run is not scored:  # some trouble shows in the newest run, long before its actuals
             answer = _troubled(answer, scored)
         if earlier := standing.week_before(run):
-            answer = _compared(answer, ask(standing, earlier))
+            answer = _compared(answer, ask(standing, earlier), standing.day(earlier.scored_at))
         answers.append(answer)
     return [_alerted(answer, standing) for answer in (*answers, _retrain(standing, scored))]
 
@@ -280,10 +280,10 @@ def _alerted(answer: Answer, standing: Standing) -> Answer:
     )
 
 
-def _compared(answer: Answer, earlier: Answer) -> Answer:
+def _compared(answer: Answer, earlier: Answer, day: str) -> Answer:
     if (answer.status, answer.label) == (earlier.status, earlier.label):
-        return replace(answer, change="As the week before")
+        return replace(answer, change=f"No change from the run of {day}")
     if answer.label == earlier.label:
         way = "Worse" if answer.status == "critical" else "Milder"
-        return replace(answer, change=f"{way} than the week before", has_changed=True)
-    return replace(answer, change=f"Changed from “{earlier.label}” the week before", has_changed=True)
+        return replace(answer, change=f"{way} than in the run of {day}", has_changed=True)
+    return replace(answer, change=f"Changed from “{earlier.label}” in the run of {day}", has_changed=True)

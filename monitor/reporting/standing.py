@@ -49,6 +49,7 @@ class Standing:
     champion: str | None = None
     checked_at: datetime | None = None  # the end of the last good cycle, by the real clock
     known_until: datetime | None = None  # actuals that were due later are left out
+    _results: dict[str, RunResult] = field(default_factory=dict, init=False)
 
     @cached_property
     def history(self) -> list[Outline]:
@@ -68,11 +69,13 @@ class Standing:
         return bool(self.matured and self.champion and self.matured.version != self.champion)
 
     def week_before(self, run: RunResult) -> RunResult | None:
-        """The newest run that is a week older, give or take half a day."""
+        """The newest run that is at least a week older, less half a day for a job that ran early."""
         return self._newest(lambda each: each.scored_at <= run.scored_at - WEEK + timedelta(hours=12))
 
     def result(self, key: str) -> RunResult:
-        return self._as_known(RunResult.model_validate_json(self.stored[key]))
+        if key not in self._results:
+            self._results[key] = self._as_known(RunResult.model_validate_json(self.stored[key]))
+        return self._results[key]
 
     def day(self, when: datetime) -> str:
         """Without the year, which the page's heading gives."""

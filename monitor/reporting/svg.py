@@ -6,7 +6,7 @@ import re
 import threading
 import warnings
 from datetime import datetime
-from functools import lru_cache
+from functools import cache, lru_cache
 from xml.etree import ElementTree
 from zoneinfo import ZoneInfo
 
@@ -32,7 +32,7 @@ _LONGEST_LABEL = 22
 _MOST_DOTS = 16  # a longer line shows only its end, and values that have no neighbour
 _DAY = 86400
 
-_drawing = threading.Lock()  # matplotlib's settings and font cache are global
+_drawing = threading.Lock()  # the sheet, and matplotlib's settings, are shared
 
 
 @lru_cache(maxsize=1024)
@@ -40,7 +40,7 @@ def draw(chart: Chart) -> Markup:
     with _drawing, matplotlib.rc_context(), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # the browser's fonts set the text
         matplotlib.rcdefaults()
-        matplotlib.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "fixed", "text.parse_math": False})
+        matplotlib.rcParams.update({"svg.fonttype": "none", "text.parse_math": False})
         figure = _bars(chart) if isinstance(chart, BarChart) else _lines(chart)
         drawn = io.StringIO()
         figure.savefig(drawn, format="svg")
@@ -49,9 +49,20 @@ def draw(chart: Chart) -> Markup:
 
 def _canvas(height: float, left: float, right: float, top: float, bottom: float) -> tuple[Figure, Axes]:
     """Margins are fixed and labels placed directly: automatic layout and ticks would triple the time."""
+    figure, axes = _sheet()
+    for artist in (*axes.lines, *axes.collections, *axes.patches, *axes.texts):
+        artist.remove()
     full = top + height + bottom
-    figure = Figure((_WIDTH / 72, full / 72), frameon=False)
-    axes = figure.add_axes((left / _WIDTH, bottom / full, 1 - (left + right) / _WIDTH, height / full))
+    figure.set_size_inches(_WIDTH / 72, full / 72)
+    axes.set_position((left / _WIDTH, bottom / full, 1 - (left + right) / _WIDTH, height / full))
+    return figure, axes
+
+
+@cache
+def _sheet() -> tuple[Figure, Axes]:
+    """One for all charts, since making axes takes as long as drawing on them."""
+    figure = Figure(frameon=False)
+    axes = figure.add_axes((0, 0, 1, 1))
     axes.set_axis_off()
     return figure, axes
 
@@ -82,9 +93,9 @@ def _lines(chart: LineChart) -> Figure:
 
 
 def _mark(axes: Axes, marks: list[Mark], letter_width: float) -> None:
+    axes.vlines([mark.x for mark in marks], *axes.get_ylim(), gid="mark")
     crowds: list[list[Mark]] = []  # marks that are too close for a label each
     for mark in sorted(marks, key=lambda mark: mark.x):
-        axes.axvline(mark.x, gid="mark")
         if crowds and mark.x - crowds[-1][-1].x < letter_width * (len(mark.label) + 2):
             crowds[-1].append(mark)
         else:
@@ -101,6 +112,7 @@ def _plot(axes: Axes, series: Series, floor: float, ceiling: float) -> None:
     alone = known & ~np.r_[False, known[:-1]] & ~np.r_[known[1:], False]
     if np.isfinite(low).any():
         axes.fill_between(x, low, high, gid=f"band {series.look}")
+    if alone.any():
         axes.vlines(x[alone], low[alone], high[alone], gid=f"whisker {series.look}")
     axes.plot(x, y, gid=f"line {series.look}")
     dotted = alone
@@ -210,6 +222,7 @@ def _described(chart: Chart) -> str:
 def _inline(document: str, chart: Chart) -> Markup:
     """Each artist's gid becomes a class in place of its style, and ids become this chart's own."""
     prefix = "c" + hashlib.sha256(repr(chart).encode()).hexdigest()[:8]
+    ids: dict[str, str] = {}
     root = ElementTree.fromstring(document)
     for element in root.iter():
         element.tag = element.tag.rpartition("}")[2]
@@ -218,11 +231,11 @@ def _inline(document: str, chart: Chart) -> Markup:
             if name in given:
                 element.set(name, " ".join(re.sub(r"(\.\d)\d+", r"\1", given[name]).split()))
         if target := given.get("{http://www.w3.org/1999/xlink}href"):
-            element.set("href", f"#{prefix}{target[1:]}")
+            element.set("href", f"#{ids[target[1:]]}")
         if anchor := re.search(r"text-anchor: (\w+)", given.get("style", "")):
             element.set("text-anchor", anchor[1])
         if element.tag == "path" and "id" in given:
-            element.set("id", prefix + given["id"])
+            element.set("id", ids.setdefault(given["id"], f"{prefix}-{len(ids)}"))
         elif element.tag == "g" and re.fullmatch(r"[a-z ]+", given.get("id", "")):
             element.set("class", given["id"])
         if element.tag != "text":

@@ -3,7 +3,7 @@
 import zlib
 from datetime import date, datetime
 
-from sqlalchemy import Column, Connection, Date, LargeBinary, Text, func, select
+from sqlalchemy import Column, Connection, Date, LargeBinary, Text, func, select, union
 
 from monitor.results.reports import WeeklyReport
 from monitor.store.runs import runs
@@ -61,8 +61,8 @@ def recent_results(
     newest = select(runs.c.key).where(runs.c.model == model, _JUDGED)
     newest = newest.order_by(runs.c.scored_at.desc(), runs.c.key.desc()).limit(last)
     matured = newest.where(runs.c.actuals.in_(["withheld", "provisional", "final"]))
-    keys: set[str] = set()
-    for query, until in ((newest, scored_until), (matured, matured_until)):
-        keys.update(connection.scalars(query.where(runs.c.scored_at <= until) if until else query))
-    wanted = select(runs.c.key, runs.c.result).where(runs.c.model == model, runs.c.key.in_(keys), _JUDGED)
+    scored = newest.where(runs.c.scored_at <= scored_until) if scored_until else newest
+    matured = matured.where(runs.c.scored_at <= matured_until) if matured_until else matured
+    keys = union(select(scored.subquery()), select(matured.subquery()))
+    wanted = select(runs.c.key, runs.c.result).where(runs.c.model == model, runs.c.key.in_(keys))
     return {key: json_of(result) for key, result in connection.execute(wanted.order_by(runs.c.scored_at, runs.c.key))}

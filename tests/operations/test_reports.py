@@ -9,6 +9,8 @@ from sklearn.metrics import accuracy_score, mean_absolute_error, roc_auc_score
 from tests.support.frames import LABELS, TASKS, frame, key, process, write_project
 from tests.support.projects import scorewatch
 
+pytestmark = pytest.mark.xdist_group("reports")
+
 
 def report(folder, *options):
     scorewatch(folder, "report", "m", "-o", folder / "out.html", *options)

@@ -7,11 +7,13 @@ from urllib.parse import quote, urlsplit
 import pytest
 
 from tests.support.browser import PHONE, assert_usable, chromium, watched_page
-from tests.support.frames import LABELS, TASKS, frame, write_project
+from tests.support.frames import LABELS, TASKS, frame, key, write_project
 from tests.support.programs import wait_for
 from tests.support.projects import scorewatch
 from tests.support.receiver import Receiver
 from tests.support.service import serving
+
+pytestmark = pytest.mark.xdist_group("pages")
 
 COLUMN = "<img src=x onerror=alert(1)>/$a$"
 LEVEL = "</script><u>new</u>"
@@ -129,7 +131,7 @@ def test_evidently_draws_a_labelled_sample_and_keeps_markup_as_text(service, bro
 
 
 def test_on_call_follows_an_alert_to_the_end_on_a_phone(service, browser):
-    """Last, since it mends what the other tests look at."""
+    """It changes the service's state, so it comes after the tests that only look."""
     alert = service.receiver.events("alert.firing")[0]["data"]
     with watched_page(browser, service.origin, viewport=PHONE) as page:
         page.goto(alert["report_url"])
@@ -163,3 +165,32 @@ def test_on_call_follows_an_alert_to_the_end_on_a_phone(service, browser):
         page.get_by_role("button", name="Revoke").click()
         assert page.get_by_text("Blocked", exact=True).first.is_visible()
         assert not MARKUP.search(service.get("/models/m").text)
+
+
+def test_an_empty_service_says_what_to_do_and_a_reader_gets_no_forms(tmp_path):
+    more = '[tokens.ann]\ntoken = "a-long-reading-token"\n'
+    with serving(write_project(tmp_path, frame(0), [frame(1, rows=0)], more=more)) as client:
+        assert 'name="token"' in client.get("/alerts").text
+        assert "not valid" in client.post("/sign-in", data={"token": "wrong"}).text
+        client.post("/sign-in", data={"token": "a-long-reading-token"})
+        for address in ("/models/m", "/alerts", "/retraining", "/reports", "/channels"):
+            assert 'class="empty"' in client.get(address).text, address
+        assert all("No run has been judged yet" in client.get(each).text for each in ("/", "/reports/m/latest"))
+
+        write_project(tmp_path, frame(0), [frame(1).assign(x1=float("nan"))], more=more)
+        scorewatch(tmp_path, "gate", "m", key(0), code=3)
+        for address in ("/alerts/1", f"/models/m/runs/{key(0)}"):
+            assert "a token with full rights" in client.get(address).text
+        assert client.post("/alerts/1/acknowledge").status_code == 403
+
+
+def test_the_pages_of_the_demo_show_its_story(demo):
+    with serving(demo) as client:
+        report = client.get("/reports/churn/latest").text
+        assert "v2 against v1" in client.get("/retraining/1").text
+        assert "Criteria for promotion" in client.get("/models/churn/challengers/v2").text
+        assert "Older runs" in client.get("/models/churn").text
+    order = ["decisions", "status", "drift", "performance", "programme", "profit", "alerts", "retraining", "method"]
+    assert re.findall(r'<section[^>]* id="(\w+)"', report) == order
+    for words in ("The action is losing its effect", "v2 became the champion", "Save rate", "Profit by threshold"):
+        assert words in report
