@@ -74,8 +74,6 @@ def profile_parts(model: Model, reference: Readable) -> Reference | None:
             f"No column of {reference.origin} can be watched. Features are numbers, booleans or text levels."
         )
     others = reading("level", segments) | arm_columns(model, available) | label_columns(model)
-    if model.reference.label and model.id in available:
-        others |= reading("id", [model.id])
 
     threads = thread_count(Compute())
     with new_spill() as spill:

@@ -12,8 +12,7 @@ from monitor.pipeline.counting import Counting
 from monitor.pipeline.spill import Spill
 from monitor.sources.labels import Labels
 from monitor.stats.arrays import missing_as_null, plain_text, to_arrow, to_numpy
-from monitor.stats.groups import segment_levels
-from monitor.stats.ids import NULL_HASH, buckets, id_hashes
+from monitor.stats.ids import buckets, id_hashes
 from monitor.stats.rows import Rows
 
 SAMPLE_ROWS = 100_000
@@ -48,12 +47,8 @@ class Shuffled:
         if model.score and set(model.score_columns) <= set(self.counting.grids):
             scores = [to_numpy(self.spill.column(key_of(name, "number")).take(rows)) for name in model.score_columns]
             score = np.column_stack(scores) if model.classes else scores[0]
-        segments = {
-            name: levels
-            for name in self.counting.segments
-            if (levels := segment_levels(self.spill.column(key_of(name, "level")).take(rows)))
-        }
-        return Rows(outcome=self._outcomes(rows), bucket=self._buckets(rows), score=score, segments=segments)
+        bucket = buckets(np.arange(len(rows), dtype=np.uint64))  # each row is taken as a different customer
+        return Rows(outcome=self._outcomes(rows), bucket=bucket, score=score)
 
     def _spread(self, most: int) -> pa.Array:
         """Evenly through the order, since identical rows stand together in it."""
@@ -63,15 +58,6 @@ class Shuffled:
     def _outcomes(self, rows: pa.Array) -> NDArray[np.float64]:
         [key] = label_columns(self.counting.model)
         return _labels(self.counting.model).outcomes(self.spill.column(key).take(rows))
-
-    def _buckets(self, rows: pa.Array) -> NDArray[np.uint8]:
-        """Rows without an id are taken as different customers."""
-        places, name = np.arange(len(rows), dtype=np.uint64), self.counting.model.id
-        if name not in self.counting.available:
-            return buckets(places)
-        hashes = np.concatenate([id_hashes(chunk.column(0)) for chunk in self.spill.chunks([key_of(name, "id")])])
-        hashes = hashes[to_numpy(rows)]
-        return buckets(np.where(hashes == NULL_HASH, places, hashes))
 
 
 def _labels(model: Model) -> Labels:

@@ -12,6 +12,7 @@ import pyarrow as pa
 
 from monitor.config.datasets import Dataset
 from monitor.errors import InputError, suggest
+from monitor.sources import packing
 from monitor.sources.casts import Selection, select
 from monitor.sources.columns import (
     ROWS_TO_SPLIT,
@@ -72,6 +73,8 @@ class Read:
     source: Source
     selection: Selection
     sql: str
+    fields: list[str]  # the columns that it sends one by one
+    packed: list[str]  # and those that follow them in one field
     time_format: str | None
     snapshot: str | None = None
 
@@ -86,7 +89,8 @@ class Read:
         times = TimeSpelling(self.source.timezone, self.time_format)
         for raw in tx.stream(self.sql):
             if raw.num_rows:
-                yield self.selection.batch(dict(zip(self.selection.columns, raw.columns, strict=False)), times)
+                arrays = packing.unpack(raw, len(self.packed)) if self.packed else raw.columns
+                yield self.selection.batch(dict(zip(self.fields + self.packed, arrays, strict=True)), times)
 
 
 def describe(source: Source, dataset: Dataset) -> dict[str, ColumnInfo]:
@@ -98,8 +102,7 @@ def read(source: Source, dataset: Dataset, wanted: Wanted, where: Where) -> Iter
     with transaction(source, dataset.origin) as tx:
         relation = relation_of(tx, dataset)
         selection = select(relation.columns, wanted, where, dataset.origin)
-        sql = _select(relation, selection, condition(tx, relation, selection.where))
-        yield from Read(source, selection, sql, dataset.time_format).batches_in(tx)
+        yield from _read(source, dataset, relation, selection, condition(tx, relation, selection.where)).batches_in(tx)
 
 
 @contextmanager
@@ -108,7 +111,7 @@ def split(source: Source, dataset: Dataset, wanted: Wanted, where: Where, parts:
         relation = relation_of(tx, dataset)
         selection = select(relation.columns, wanted, where, dataset.origin)
         rows = condition(tx, relation, selection.where)
-        whole = Read(source, selection, _select(relation, selection, rows), dataset.time_format)
+        whole = _read(source, dataset, relation, selection, rows)
         if shares := _shares(tx, relation, selection, rows, parts):
             [(snapshot,)] = tx.rows("SELECT pg_export_snapshot()")
             yield [replace(whole, sql=f"{whole.sql} AND {share}", snapshot=snapshot) for share in shares]
@@ -173,13 +176,19 @@ def _constant(tx: Transaction, relation: Relation, where: Equals) -> str | None:
     return literal(where.key)
 
 
-def _select(relation: Relation, selection: Selection, rows: str) -> str:
+def _read(source: Source, dataset: Dataset, relation: Relation, selection: Selection, rows: str) -> Read:
     exact = {column for column, kind in selection.wanted.values() if kind != "number"}
     needed = {column for column, _ in selection.wanted.values()}
     if isinstance(selection.where, Between):
         needed.add(selection.where.column)
-    sent = [relation.sent(column, column not in exact) for column in selection.columns if column in needed]
-    return f"SELECT {', '.join(sent)} FROM {relation.sql} s WHERE {rows}"
+        exact.add(selection.where.column)
+    sent = {column: relation.sent(column, column not in exact) for column in selection.columns if column in needed}
+    numbers = [name for name in sent if name not in exact and relation.columns[name].type in ("integer", "number")]
+    packed = numbers if len(numbers) >= packing.LEAST_PACKED else []
+    fields = [name for name in sent if name not in packed]
+    parts = [sent[name] for name in fields] + ([packing.pack([sent[name] for name in packed])] if packed else [])
+    sql = f"SELECT {', '.join(parts)} FROM {relation.sql} s WHERE {rows}"
+    return Read(source, selection, sql, fields, packed, dataset.time_format)
 
 
 def _shares(tx: Transaction, relation: Relation, selection: Selection, rows: str, parts: int) -> list[str]:

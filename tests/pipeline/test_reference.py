@@ -70,9 +70,6 @@ def test_labelled_rows_stay_aligned_and_the_sample_holds_no_id(tmp_path):
     labelled, known = built.labelled, ~np.isnan(built.labelled.outcome)
     assert known.sum() == 399
     assert (labelled.outcome == (labelled.score > 0.5))[known].all()
-    assert (np.array(labelled.segments["plan"].names)[labelled.segments["plan"].codes] == "high").tolist() == (
-        labelled.score > 0.5
-    ).tolist()
     assert "id" not in built.sample.column_names
 
 
