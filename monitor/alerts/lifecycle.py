@@ -1,6 +1,7 @@
 """Opens, updates and resolves alerts. Nothing here sends or queues a message."""
 
-from dataclasses import replace
+from collections.abc import Container
+from dataclasses import dataclass, replace
 from datetime import datetime
 from itertools import groupby, takewhile
 
@@ -17,40 +18,49 @@ from monitor.store.signals import Signal
 CONDITIONS: tuple[Kind, ...] = ("monitor-failing", "run-missing", "retraining-stalled")
 # Matters of fact, which one good run settles. The other kinds are statistical.
 _FACTS: tuple[Kind, ...] = ("bad-data", "actuals-late")
+# These spoil the evidence for other kinds, whose trouble may well be real and outlast them.
+_MASKS: tuple[Kind, ...] = ("bad-data", "holdout-broken")
 _CLEAR_RUNS = 2
 _RUNS_READ = 30
 _LONGEST_LULL = 7  # so that a daily model's weekly pattern is one incident
 
 
+@dataclass(frozen=True)
+class _Reading:
+    """What the newest runs say of one kind."""
+
+    standing: Signal | None  # a finding or a symptom that is neither answered nor followed by enough clear runs
+    clear: list[Signal]  # the runs since, newest first
+    needed: int
+
+
 def reconcile(tx: Connection, model: str, version: str, now: datetime) -> None:
     """Brings the model's alerts into line with its newest signals. `version` is the present champion."""
     live = alerts.live(tx, model)
-    troubled = signals.kinds_found(tx, model) | live.keys()
-    found: dict[Kind, Signal] = {}
-    quiet: dict[Kind, tuple[list[Signal], int]] = {}  # the clear runs, and how many are needed
-    for kind in KINDS:
-        if kind not in troubled or kind in CONDITIONS:
-            continue
-        recent = signals.newest(tx, model, kind, version, _RUNS_READ)
-        needed = _clear_runs_needed(kind, recent)
-        clear = list(takewhile(lambda signal: signal.says == "clear", recent))
-        last = recent[len(clear)] if len(clear) < min(needed, len(recent)) else None
-        if last is None or signals.is_answered(tx, model, kind, last.position):
-            quiet[kind] = clear, needed
-        elif last.says == "found":  # a symptom is left to its cause's alert
-            found[kind] = last
-
-    for kind in [kind for kind in live if kind in quiet]:
+    troubled = (signals.kinds_found(tx, model) | live.keys()).difference(CONDITIONS)
+    readings = {kind: _read(tx, model, kind, version) for kind in KINDS if kind in troubled}
+    found = {kind: each.standing for kind, each in readings.items() if each.standing and each.standing.says == "found"}
+    for kind in [kind for kind in readings if kind in live and kind not in found]:
         incident = live[kind]
-        if heirs := [
-            each for each in sharing_alert(kind) if each in found and found[each].position >= incident.position
-        ]:
+        heirs = [each for each in sharing_alert(kind) if each in found and found[each].position >= incident.position]
+        if heirs:
             live[heirs[0]] = live.pop(kind)
-        elif _resolve_on_evidence(tx, model, incident, *quiet[kind], now):
-            del live[kind]
-    for kind, signal in found.items():
+        elif reason := _why_over(incident, readings[kind], found):
+            alerts.resolve(tx, live.pop(kind), reason, now)
+            if not _was_revised(incident, readings[kind]):  # a revision can be taken back
+                signals.mark_answered(tx, model, sharing_alert(kind), incident.position)
+    for kind, signal in found.items():  # causes before their symptoms
         if not signals.is_answered(tx, model, kind, signal.position):  # as by an alert that has just resolved
             _raise(tx, model, live, signal, now)
+
+
+def _read(connection: Connection, model: str, kind: Kind, version: str) -> _Reading:
+    recent = signals.newest(connection, model, kind, version, _RUNS_READ)
+    needed = _clear_runs_needed(kind, recent)
+    clear = list(takewhile(lambda signal: signal.says == "clear", recent))
+    last = recent[len(clear)] if len(clear) < min(needed, len(recent)) else None
+    is_standing = last is not None and not signals.is_answered(connection, model, kind, last.position)
+    return _Reading(last if is_standing else None, clear, needed)
 
 
 def sharing_alert(kind: Kind) -> tuple[Kind, ...]:
@@ -67,19 +77,27 @@ def _clear_runs_needed(kind: Kind, recent: list[Signal]) -> int:
     return max(lulls) + 1 if len(lulls) > 1 else _CLEAR_RUNS
 
 
-def _resolve_on_evidence(
-    tx: Connection, model: str, incident: Incident, clear: list[Signal], needed: int, now: datetime
-) -> bool:
-    if any(signal.position[1] == incident.run for signal in clear):
-        alerts.resolve(tx, incident, f"Run {incident.run} was judged again, and is clear.", now)
-        return True
-    later = [signal.position[1] for signal in reversed(clear) if signal.position > incident.position]
-    if len(later) < needed:
-        return False
-    subject = f"Run {later[0]} is" if len(later) == 1 else f"Runs {words.listed(later)} are"
-    alerts.resolve(tx, incident, f"{subject} clear.", now)
-    signals.mark_answered(tx, model, sharing_alert(incident.finding.kind), incident.position)
-    return True
+def _why_over(incident: Incident, reading: _Reading, found: Container[Kind]) -> str | None:
+    if reading.standing:
+        cause = reading.standing.finding
+        absorbed = cause.kind in found and _covers(cause, incident.finding)
+        return f"It goes on as a symptom of {cause.kind}; see that alert." if absorbed else None
+    if _was_revised(incident, reading):
+        return f"Run {incident.run} was judged again, and is clear."
+    later = [signal.position[1] for signal in reversed(reading.clear) if signal.position > incident.position]
+    if len(later) < reading.needed:
+        return None
+    return f"Run {later[0]} is clear." if len(later) == 1 else f"Runs {words.listed(later)} are clear."
+
+
+def _was_revised(incident: Incident, reading: _Reading) -> bool:
+    return any(signal.position[1] == incident.run for signal in reading.clear)
+
+
+def _covers(cause: Finding, finding: Finding) -> bool:
+    """Whether the cause's alert speaks for this finding too."""
+    is_symptom = any(symptom.kind == finding.kind for symptom in cause.symptoms)
+    return is_symptom and cause.kind not in _MASKS and _rank(cause) >= _rank(finding)
 
 
 def _raise(tx: Connection, model: str, live: dict[Kind, Incident], signal: Signal, now: datetime) -> None:
@@ -90,6 +108,8 @@ def _raise(tx: Connection, model: str, live: dict[Kind, Incident], signal: Signa
         if kinds.index(kind) < kinds.index(finding.kind):
             return
         live[finding.kind] = live.pop(kind)
+    if finding.kind not in live and any(_covers(other.finding, finding) for other in live.values()):
+        return
     before = live.get(finding.kind) or Incident(model, finding, now, first_run=run)
     live[finding.kind] = _update(tx, before, replace(before, finding=finding, run=run, scored_at=scored_at))
 

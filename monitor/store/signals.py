@@ -49,6 +49,7 @@ class Signal:
 
     @property
     def finding(self) -> Finding:
+        """For a symptom, its cause."""
         return decode(Finding, self.payload)
 
 
@@ -56,7 +57,8 @@ def record(tx: Connection, run: Run, findings: list[Finding], cleared: list[Kind
     """Replaces the run's signals. `findings` are its causes, worst first, each holding its symptoms."""
     causes = [finding for finding in findings if finding.severity != "info"]
     said: dict[Kind, tuple[Says, bytes | None]] = dict.fromkeys(cleared, ("clear", None))
-    said |= {each.kind: ("symptom", None) for cause in causes for each in cause.symptoms if each.severity != "info"}
+    for cause in causes:
+        said |= {each.kind: ("symptom", encode(cause)) for each in cause.symptoms if each.severity != "info"}
     said |= {cause.kind: ("found", encode(cause)) for cause in reversed(causes)}
     tx.execute(signals.delete().filter_by(model=run.model, run=run.key))
     if said:

@@ -108,7 +108,7 @@ def test_an_old_finding_does_not_return_when_the_run_that_cleared_it_is_withdraw
     assert watch.live == []
 
 
-def test_a_symptom_neither_raises_nor_resolves_its_own_alert(sqlite):
+def test_a_symptom_of_bad_data_neither_raises_nor_resolves_its_own_alert(sqlite):
     watch = Watch(sqlite)
     watch.judge(1, DRIFT)
     for week in (2, 3, 4):
@@ -144,6 +144,24 @@ def test_shared_drift_stays_one_alert_when_only_its_leading_part_ends(sqlite, re
         watch.judge(week, DRIFT, cleared=["performance-at-risk"])
     assert [(alert.kind, alert.run) for alert in watch.every] == [("feature-drift", "w3")]
     assert watch.queued("hook") == ["alert.firing"]
+
+
+def test_an_alert_gives_way_to_its_cause_and_returns_only_if_it_outlasts_it(sqlite):
+    watch, shift = Watch(sqlite), finding("base-rate-shift")
+    watch.judge(0, shift)
+    watch.judge(1, finding("performance-drop", "critical", symptoms=[shift]))
+    assert "symptom of performance-drop" in watch.every[0].resolution
+    watch.judge(2, shift, cleared=["performance-drop"])
+    assert [alert.kind for alert in watch.live] == ["performance-drop"]
+    watch.judge(3, shift, cleared=["performance-drop"])
+    assert [alert.kind for alert in watch.live] == ["base-rate-shift"]
+
+
+def test_a_critical_alert_does_not_give_way_to_a_milder_cause(sqlite):
+    watch, losing = Watch(sqlite), finding("holdout-gap-shrinking", "critical")
+    watch.judge(0, losing)
+    watch.judge(1, finding("feedback-loop", symptoms=[losing]))
+    assert len(watch.live) == 2
 
 
 def test_an_old_version_raises_only_what_is_not_about_the_model(sqlite):
