@@ -4,10 +4,9 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from monitor import words
-from monitor.checks.diagnosis import REMEDIES
 from monitor.reporting.phrases import KIND_TITLES, day, lowered, sentence
-from monitor.reporting.questions import Answer
-from monitor.reporting.standing import OUTCOME_KINDS, WEEK, Standing, causes
+from monitor.reporting.questions import RETRAIN, Answer
+from monitor.reporting.standing import WEEK, Standing
 from monitor.results.alerts import Alert
 from monitor.results.findings import SEVERITIES, Finding
 from monitor.results.reports import Status
@@ -61,7 +60,6 @@ def concern_of(alert: Alert) -> Concern:
         summary=alert.summary,
         columns=alert.columns,
         evidence=[*alert.evidence, *alert.symptoms],
-        action=REMEDIES[alert.kind].action,
         next_step=alert.next_step,
     )
     return Concern(finding, alert.run, alert)
@@ -70,17 +68,11 @@ def concern_of(alert: Alert) -> Concern:
 def _concerns(standing: Standing) -> list[Concern]:
     """The newest scored and matured runs' causes, and open alerts for which they have none."""
     alerts = {alert.kind: alert for alert in standing.alerts}
-    concerns: list[Concern] = []
-    for run in (standing.scored, standing.matured):
-        if run is None or any(concern.run == run.run for concern in concerns):
-            continue
-        earlier = standing.week_before(run)
-        known = {each.kind for each in causes(earlier)} if earlier else set()
-        for finding in causes(run):
-            is_current = finding.kind in OUTCOME_KINDS if run is not standing.scored else True
-            is_answered = standing.champion not in (None, run.version or "") and finding.kind not in alerts
-            if is_current and not (is_answered and finding.retrain):
-                concerns.append(Concern(finding, run.run, alerts.get(finding.kind), finding.kind not in known))
+    known = {cause.kind for _, cause in standing.previous.causes} if standing.previous else set()
+    concerns = [
+        Concern(cause, run.run, alerts.get(cause.kind), is_new=cause.kind not in known)
+        for run, cause in (standing.current.causes if standing.current else ())
+    ]
     covered = [concern.alert for concern in concerns]
     concerns += [concern_of(alert) for alert in standing.alerts if alert not in covered]
     return sorted(concerns, key=lambda concern: -SEVERITIES.index(concern.finding.severity))
@@ -91,6 +83,9 @@ def _quiet_verdict(standing: Standing, answers: list[Answer]) -> tuple[Status, s
         return "unknown", "No run has been judged yet."
     if standing.checked_at and datetime.now(UTC) - standing.checked_at > WEEK:
         return "unknown", f"Nothing has been checked since {day(standing.checked_at, standing.timezone)}."
-    if doubts := [answer.question.doubt for answer in answers if answer.status != "good" and answer.question.doubt]:
-        return "unknown", f"Nothing to decide, but it is not yet known {words.listed(doubts)}."
+    watched = [answer for answer in answers if answer.question is not RETRAIN]
+    if troubled := [answer.question.topic for answer in watched if answer.status in ("warning", "critical")]:
+        return "warning", f"Nothing to decide yet, but keep an eye on {words.listed(troubled)}."
+    if unknown := [answer.question.topic for answer in watched if answer.status == "unknown"]:
+        return "unknown", f"Nothing to decide, but too little is known about {words.listed(unknown)}."
     return "good", "All is well, and there is nothing to decide."

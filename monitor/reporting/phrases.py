@@ -24,7 +24,7 @@ KIND_TITLES: dict[Kind, str] = {
     "performance-drop": "The model has got worse",
     "base-rate-shift": "The level of the outcome has shifted",
     "holdout-gap-shrinking": "The action is losing its effect",
-    "performance-at-risk": "Performance is likely to fall",
+    "performance-at-risk": "The mix of rows is harder for the model",
     "feature-drift": "The inputs have drifted",
     "score-drift": "The scores have drifted",
     "joint-drift": "The relation between columns has changed",

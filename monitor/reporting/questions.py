@@ -1,13 +1,12 @@
 """The five questions, each answered in a word and a sentence. What is not known is never "good"."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from monitor import words
 from monitor.reporting.phrases import KIND_TITLES, METRICS, amount, sentence, with_interval
-from monitor.reporting.standing import Standing, all_findings
+from monitor.reporting.standing import Moment, Standing, all_findings, with_symptoms
 from monitor.results.drift import BriefDrift, ColumnDrift
-from monitor.results.findings import Kind
+from monitor.results.findings import Kind, Severity
 from monitor.results.holdout import Effect
 from monitor.results.reports import Status
 from monitor.results.retraining import LIVE
@@ -19,36 +18,27 @@ class Question:
     section: str  # of the report
     short: str
     text: str
-    doubt: str  # completes "it is not yet known ..."
-    kinds: tuple[Kind, ...]
+    topic: str
+    kinds: tuple[Kind, ...]  # the one that matters most first
 
 
-FIT = Question(
-    "batch", "Fit to use", "Is the batch fit to use?", "whether the batch is fit to use", ("bad-data", "run-missing")
-)
-DRIFT = Question(
-    "drift",
-    "Drifted",
-    "What has drifted?",
-    "whether anything has drifted",
-    ("feature-drift", "score-drift", "joint-drift"),
-)
+FIT = Question("batch", "Fit to use", "Is the batch fit to use?", "the batch", ("bad-data", "run-missing"))
+DRIFT = Question("drift", "Drifted", "What has drifted?", "drift", ("feature-drift", "score-drift", "joint-drift"))
 RIGHT = Question(
     "performance",
     "Still right",
     "Is the model still right?",
-    "whether the model is still right",
+    "the model's performance",
     ("performance-drop", "base-rate-shift", "reference-optimistic", "segment-disparity", "performance-at-risk"),
 )
 PAYS = Question(
     "programme",
     "Pays",
     "Does acting on it pay?",
-    "whether acting on the scores pays",
+    "the action's effect",
     ("holdout-broken", "holdout-gap-shrinking", "feedback-loop", "guardrail-breached"),
 )
-RETRAIN = Question("retraining", "Retrain", "Should we retrain?", "", ("retraining-stalled",))
-QUESTIONS = (FIT, DRIFT, RIGHT, PAYS, RETRAIN)
+RETRAIN = Question("retraining", "Retrain", "Should we retrain?", "retraining", ("retraining-stalled",))
 
 _BROKEN = "That run's data was broken, so this is no evidence either way."
 _TROUBLE: dict[Kind, str] = {
@@ -76,27 +66,30 @@ class Answer:
     status: Status
     label: str
     text: str
-    change: str = ""  # from the run of a week before
+    change: str = ""  # from a week before
     has_changed: bool = False
 
 
 def answers_of(standing: Standing) -> list[Answer]:
     """From the newest scored and the newest matured run, and the open alerts."""
-    if not (scored := standing.scored):
+    if not (current := standing.current):
         return []
-    answers = []
-    for ask, run in _applicable(standing, scored, standing.matured or scored):
-        answer = ask(standing, run)
-        if run is not scored:  # some trouble shows in the newest run, long before its actuals
-            answer = _troubled(answer, scored)
-        if earlier := standing.week_before(run):
-            answer = _compared(answer, ask(standing, earlier), standing.day(earlier.scored_at))
-        answers.append(answer)
-    return [_alerted(answer, standing) for answer in (*answers, _retrain(standing, scored))]
+    answers = answers_at(standing, current)
+    if previous := standing.previous:
+        day = standing.day(previous.scored.scored_at)
+        answers = [_compared(*pair, day) for pair in zip(answers, answers_at(standing, previous), strict=True)]
+    return [_alerted(answer, standing) for answer in (*answers, _retrain(standing, current))]
 
 
-def run_answers(standing: Standing, run: RunResult) -> list[Answer]:
-    return [ask(standing, run) for ask, _ in _applicable(standing, run, run)]
+def answers_at(standing: Standing, moment: Moment) -> list[Answer]:
+    """To those of the first four questions that apply to the model."""
+    model, answers = standing.model, [_fit(standing, moment.scored), _drift(moment.scored)]
+    if model.score and (model.actuals or model.reference.label):
+        answers.append(_right(standing, moment))
+    if model.holdout:
+        answers.append(_pays(standing, moment.matured or moment.scored))
+    found = {each.kind: each.severity for _, cause in moment.causes for each in with_symptoms(cause)}
+    return [_troubled(answer, found) for answer in answers]
 
 
 def drifted(run: RunResult) -> dict[str, ColumnDrift]:
@@ -108,18 +101,6 @@ def has_drifted(column: ColumnDrift | BriefDrift | None) -> bool:
     return column is not None and column.drift in ("moderate", "major")
 
 
-def _applicable(
-    standing: Standing, scored: RunResult, matured: RunResult
-) -> list[tuple[Callable[[Standing, RunResult], Answer], RunResult]]:
-    model = standing.model
-    asked = [(_fit, scored), (_drift, scored)]
-    if model.score and (model.actuals or model.reference.label):
-        asked.append((_right, matured))
-    if model.holdout:
-        asked.append((_pays, matured))
-    return list(asked)
-
-
 def _fit(standing: Standing, run: RunResult) -> Answer:
     rows = f"The run of {standing.day(run.scored_at)}, with {words.count(run.rows or 0, 'row')},"
     if run.gate == "block":
@@ -127,11 +108,12 @@ def _fit(standing: Standing, run: RunResult) -> Answer:
             f"The last usable run is {run.last_usable_run}." if run.last_usable_run else "No earlier run is usable."
         )
         return Answer(FIT, "critical", "Blocked", f"{rows} is blocked. {fallback}")
-    answer = _troubled(Answer(FIT, "good", "Yes", f"{rows} shows no sign of breakage."), run)
-    return answer if answer.status == "good" else replace(answer, text=f"{rows} may be used, but looks suspect.")
+    if _is_broken(run):
+        return Answer(FIT, "warning", "In doubt", f"{rows} may be used, but looks suspect.")
+    return Answer(FIT, "good", "Yes", f"{rows} shows no sign of breakage.")
 
 
-def _drift(standing: Standing, run: RunResult) -> Answer:
+def _drift(run: RunResult) -> Answer:
     moved, total = list(drifted(run)), len(run.features)
     unknown = [name for name, each in run.features.items() if each.drift == "unknown"]
     seasonal = [name for name, each in run.features.items() if each.seasonal and has_drifted(each)]
@@ -152,46 +134,44 @@ def _drift(standing: Standing, run: RunResult) -> Answer:
     if moved or has_drifted(run.score):
         label = words.count(len(moved), "column") if moved else "The score"
         return Answer(DRIFT, "warning", label, text)
-    if unknown or not (total or (run.score and run.score.drift == "none")):
-        return _troubled(Answer(DRIFT, "unknown", "Not known", text), run)
-    answer = _troubled(Answer(DRIFT, "good", "Nothing", text), run)
     if joint := next((each for each in all_findings(run) if each.kind == "joint-drift"), None):
-        return replace(answer, text=f"No single column, but the relation between {words.listed(joint.columns)}.")
-    return answer
+        text = f"No single column, but the relation between {words.listed(joint.columns)}."
+    if unknown or not (total or (run.score and run.score.drift == "none")):
+        return Answer(DRIFT, "unknown", "Not known", text)
+    return Answer(DRIFT, "good", "Nothing", text)
 
 
-def _right(standing: Standing, run: RunResult) -> Answer:
-    name = lead_metrics(standing)[0]
-    metric, newest = METRICS[name], run if run.actuals.state in ("none", "pending") else standing.scored
-    estimate = (newest.estimated or {}).get(name) if newest and not newest.performance else None
+def _right(standing: Standing, moment: Moment) -> Answer:
+    name, newest, run = lead_metrics(standing)[0], moment.scored, moment.matured or moment.scored
+    metric, estimate = METRICS[name], None if newest.performance else (newest.estimated or {}).get(name)
     outlook = ""
-    if newest and estimate:
+    if estimate:
         outlook = f" Estimated {metric.noun} for {standing.day(newest.scored_at)}: {amount(estimate, metric.unit)}."
     if not run.performance:
         label = "Estimate only" if estimate and run.actuals.state != "withheld" else "Not known"
-        return _troubled(Answer(RIGHT, "unknown", label, _no_actuals(standing, run) + outlook), run)
+        return Answer(RIGHT, "unknown", label, _no_actuals(standing, run) + outlook)
 
     measured = run.performance.pooled or run.performance
     runs = _runs(standing, run, len(run.performance.pooled_runs) if run.performance.pooled else 1)
     if not (value := measured.metrics.get(name)):
         reason = measured.reasons.get(name, "too few outcomes").rstrip(".")
-        return _troubled(Answer(RIGHT, "unknown", "Not known", f"No {metric.noun} {runs}: {reason}.{outlook}"), run)
+        return Answer(RIGHT, "unknown", "Not known", f"No {metric.noun} {runs}: {reason}.{outlook}")
     text = f"{metric.label} {with_interval(value, metric.unit)} {runs}"
     if (expected := run.performance.expected.get(name)) is not None:
         text += f", against {amount(expected, metric.unit)} expected"
     text += f".{outlook}"
-    if standing.matured_is_outdated:
-        return Answer(RIGHT, "unknown", "New version", f"{standing.champion} has no actuals yet. {run.version}: {text}")
+    if moment.is_replaced(run):
+        return Answer(RIGHT, "unknown", "New version", f"{moment.champion} has no actuals yet. {run.version}: {text}")
     if _is_broken(run):
         return Answer(RIGHT, "unknown", "Not known", f"{text} {_BROKEN}")
     if "performance-drop" in run.cleared:
-        return _troubled(Answer(RIGHT, "good", "Yes", text), run)
-    return _troubled(Answer(RIGHT, "unknown", "No clear change", text), run)
+        return Answer(RIGHT, "good", "Yes", text)
+    return Answer(RIGHT, "unknown", "No clear change", text)
 
 
 def _pays(standing: Standing, run: RunResult) -> Answer:
     if not run.holdout:
-        return _troubled(Answer(PAYS, "unknown", "Not known", _no_actuals(standing, run)), run)
+        return Answer(PAYS, "unknown", "Not known", _no_actuals(standing, run))
     recent = run.holdout.recent
     effect: Effect = recent or run.holdout
     gap = effect.adjusted_gap or effect.gap
@@ -206,13 +186,13 @@ def _pays(standing: Standing, run: RunResult) -> Answer:
         return Answer(PAYS, "unknown", "Not known", f"{text} {_BROKEN}")
     deciding = effect.net_value or gap
     if deciding and deciding.low is not None and deciding.low > 0:
-        return _troubled(Answer(PAYS, "good", "Yes", text), run)
+        return Answer(PAYS, "good", "Yes", text)
     if deciding and deciding.high is not None and deciding.high < 0:
-        return replace(_troubled(Answer(PAYS, "warning", "No", text), run), label="No")
-    return _troubled(Answer(PAYS, "unknown", "Too close to call", text), run)
+        return Answer(PAYS, "warning", "No", text)
+    return Answer(PAYS, "unknown", "Too close to call", text)
 
 
-def _retrain(standing: Standing, scored: RunResult) -> Answer:
+def _retrain(standing: Standing, moment: Moment) -> Answer:
     request = standing.request
     if request and request.state in LIVE:
         label, progress = {
@@ -225,8 +205,7 @@ def _retrain(standing: Standing, scored: RunResult) -> Answer:
             RETRAIN, "warning", label, f"Request {request.id}, of {standing.day(request.opened_at)}, {progress}."
         )
     last = f" The last request, of {standing.day(request.opened_at)}, ended as {request.state}." if request else ""
-    runs = [run for run in (scored, standing.matured) if run and standing.champion in (None, run.version or "")]
-    if reason := next((each for run in runs for each in run.findings if each.retrain), None):
+    if reason := next((cause for _, cause in moment.causes if cause.retrain), None):
         return Answer(RETRAIN, "warning", "Advised", f"{KIND_TITLES[reason.kind]}.{last}")
     return Answer(RETRAIN, "good", "Not now", f"Nothing found so far calls for it.{last}")
 
@@ -256,13 +235,14 @@ def _no_actuals(standing: Standing, run: RunResult) -> str:
     return f"Nothing could be measured in the run of {standing.day(run.scored_at)}."
 
 
-def _troubled(answer: Answer, run: RunResult) -> Answer:
-    """Takes its status from the run's findings, unless it already shows trouble."""
-    found = {each.kind: each for each in all_findings(run)}
-    kind = next((kind for kind in answer.question.kinds if kind in found), None)
-    if not kind or answer.status == "critical" or (answer.status == "warning" and found[kind].severity != "critical"):
+def _troubled(answer: Answer, found: dict[Kind, Severity]) -> Answer:
+    """Takes its status from the findings, and their label unless it has a warning of its own."""
+    kinds = [kind for kind in answer.question.kinds if kind in found]
+    if not kinds or answer.status == "critical":
         return answer
-    return replace(answer, status="critical" if found[kind].severity == "critical" else "warning", label=_TROUBLE[kind])
+    kind = max(kinds, key=lambda kind: found[kind] == "critical")
+    label = answer.label if answer.status == "warning" else _TROUBLE[kind]
+    return replace(answer, status="critical" if found[kind] == "critical" else "warning", label=label)
 
 
 def _alerted(answer: Answer, standing: Standing) -> Answer:
@@ -282,8 +262,8 @@ def _alerted(answer: Answer, standing: Standing) -> Answer:
 
 def _compared(answer: Answer, earlier: Answer, day: str) -> Answer:
     if (answer.status, answer.label) == (earlier.status, earlier.label):
-        return replace(answer, change=f"No change from the run of {day}")
+        return replace(answer, change=f"No change since {day}")
     if answer.label == earlier.label:
         way = "Worse" if answer.status == "critical" else "Milder"
-        return replace(answer, change=f"{way} than in the run of {day}", has_changed=True)
-    return replace(answer, change=f"Changed from “{earlier.label}” in the run of {day}", has_changed=True)
+        return replace(answer, change=f"{way} than on {day}", has_changed=True)
+    return replace(answer, change=f"Changed from “{earlier.label}” on {day}", has_changed=True)

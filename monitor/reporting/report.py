@@ -10,9 +10,9 @@ from monitor.config.settings import Settings
 from monitor.reporting import drift
 from monitor.reporting.decisions import Agenda, Concern, agenda_of
 from monitor.reporting.evidence import Evidence
-from monitor.reporting.questions import Answer, answers_of, run_answers
+from monitor.reporting.questions import Answer, answers_at, answers_of
 from monitor.reporting.render import render
-from monitor.reporting.standing import WEEK, Standing, causes, has_matured, present, up_to
+from monitor.reporting.standing import WEEK, Moment, Standing, causes, has_matured, present, up_to
 from monitor.results.alerts import Alert
 from monitor.results.drift import Acceptance
 from monitor.results.retraining import Request
@@ -93,7 +93,8 @@ def of_run(connection: Connection, settings: Settings, run: RunResult) -> RunRep
     standing = up_to(connection, settings, settings.model(run.model), run)
     open_alerts = {alert.kind: alert for alert in alerts.listed(connection, settings, run.model)}
     concerns = [Concern(finding, None, open_alerts.get(finding.kind)) for finding in causes(run)]
-    evidence = _evidence(connection, standing, run if has_matured(run) else None, run_answers(standing, run))
+    matured = run if has_matured(run) else None
+    evidence = _evidence(connection, standing, matured, answers_at(standing, Moment(run, matured)))
     return RunReport(run, concerns, evidence, accepted)
 
 

@@ -21,6 +21,7 @@ from monitor.results.retraining import Request
 from monitor.results.run import RunResult
 from monitor.retraining import champion
 from monitor.store import alerts, reports, requests, state
+from monitor.store.signals import MODEL_KINDS
 
 WEEK = timedelta(days=7)
 HISTORY_RUNS = 53  # a year of weekly runs
@@ -37,6 +38,28 @@ OUTCOME_KINDS: tuple[Kind, ...] = (
 
 
 R = TypeVar("R", Outline, RunResult)
+
+
+@dataclass(frozen=True)
+class Moment:
+    """The two runs that speak for a model at one time."""
+
+    scored: RunResult
+    matured: RunResult | None
+    champion: str | None = None
+
+    def is_replaced(self, run: RunResult) -> bool:
+        return bool(self.champion) and run.version != self.champion
+
+    @cached_property
+    def causes(self) -> list[tuple[RunResult, Finding]]:
+        """What is wrong now: not what the matured run's batch showed a month ago, nor a replaced version's faults."""
+        found = {cause.kind: (self.scored, cause) for cause in causes(self.scored) if cause.kind not in OUTCOME_KINDS}
+        if matured := self.matured:
+            found |= {cause.kind: (matured, cause) for cause in causes(matured) if _rests_on_actuals(cause)}
+        return [
+            (run, cause) for run, cause in found.values() if not (self.is_replaced(run) and cause.kind in MODEL_KINDS)
+        ]
 
 
 @dataclass(frozen=True)
@@ -63,14 +86,16 @@ class Standing:
     def matured(self) -> RunResult | None:
         return self._newest(has_matured)
 
-    @property
-    def matured_is_outdated(self) -> bool:
-        """Its version has been replaced, so that its faults are not today's."""
-        return bool(self.matured and self.champion and self.matured.version != self.champion)
+    @cached_property
+    def current(self) -> Moment | None:
+        return Moment(self.scored, self.matured, self.champion) if self.scored else None
 
-    def week_before(self, run: RunResult) -> RunResult | None:
-        """The newest run that is at least a week older, less half a day for a job that ran early."""
-        return self._newest(lambda each: each.scored_at <= run.scored_at - WEEK + timedelta(hours=12))
+    @cached_property
+    def previous(self) -> Moment | None:
+        """A week earlier."""
+        scored = self.scored and self._week_before(self.scored)
+        matured = self.matured and self._week_before(self.matured)
+        return Moment(scored, matured, scored.version) if scored else None
 
     def result(self, key: str) -> RunResult:
         if key not in self._results:
@@ -80,6 +105,10 @@ class Standing:
     def day(self, when: datetime) -> str:
         """Without the year, which the page's heading gives."""
         return phrases.day(when, self.timezone, year=False)
+
+    def _week_before(self, run: RunResult) -> RunResult | None:
+        """Less half a day, for a job that ran early."""
+        return self._newest(lambda each: each.scored_at <= run.scored_at - WEEK + timedelta(hours=12))
 
     def _newest(self, fits: Callable[[Outline], bool]) -> RunResult | None:
         return next((self.result(each.run) for each in reversed(self.history) if fits(each)), None)
@@ -95,9 +124,14 @@ def has_matured(run: Outline | RunResult) -> bool:
     return run.actuals.state not in ("none", "pending")
 
 
+def with_symptoms(cause: Finding) -> list[Finding]:
+    """Without those that are only for information."""
+    symptoms = [each for symptom in cause.symptoms for each in with_symptoms(symptom)]
+    return [] if cause.severity == "info" else [cause, *symptoms]
+
+
 def all_findings(run: Outline | RunResult) -> list[Finding]:
-    """Causes and symptoms, without those that are only for information."""
-    return [each for cause in run.findings for each in (cause, *cause.symptoms) if each.severity != "info"]
+    return [each for cause in run.findings for each in with_symptoms(cause)]
 
 
 def causes(run: Outline | RunResult) -> list[Finding]:
@@ -138,3 +172,9 @@ def up_to(connection: Connection, settings: Settings, model: Model, run: RunResu
 def _known_at_once(findings: list[Finding]) -> list[Finding]:
     found = [each for cause in findings for each in (cause, *cause.symptoms) if each.kind not in OUTCOME_KINDS]
     return diagnose(found)[0]
+
+
+def _rests_on_actuals(cause: Finding) -> bool:
+    """A harder mix is found at once, but holds the measured drop that confirms it."""
+    findings = with_symptoms(cause) if cause.kind == "performance-at-risk" else [cause]
+    return any(each.kind in OUTCOME_KINDS for each in findings)

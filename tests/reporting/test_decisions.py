@@ -1,7 +1,7 @@
 from monitor.reporting.decisions import agenda_of
 from monitor.reporting.questions import answers_of
 from monitor.results.retraining import Criteria, Request
-from tests.support.results import START, alert, finding, matured, scored, standing
+from tests.support.results import START, alert, column, finding, matured, scored, standing
 
 
 def agenda(*history, **more):
@@ -21,7 +21,7 @@ def test_a_healthy_week_has_nothing_to_decide():
 def test_all_is_not_called_well_before_it_is_known():
     made = agenda(scored(0))
     assert made.status == "unknown"
-    assert "not yet known whether the model is still right" in made.verdict
+    assert "too little is known about the model's performance" in made.verdict
 
 
 def test_decisions_come_from_the_newest_scored_and_the_newest_matured_run_worst_first():
@@ -61,3 +61,8 @@ def test_a_challenger_that_has_passed_is_a_decision():
 def test_results_that_nothing_has_checked_for_weeks_are_not_called_well():
     made = agenda(matured(0), scored(5), checked_at=START)
     assert (made.status, made.verdict) == ("unknown", "Nothing has been checked since 5 Jan 2026.")
+
+
+def test_drift_that_raised_no_finding_is_still_not_called_well():
+    made = agenda(matured(0), scored(5, features={"age": column("moderate")}))
+    assert (made.status, made.verdict) == ("warning", "Nothing to decide yet, but keep an eye on drift.")

@@ -79,3 +79,13 @@ def test_an_open_alert_outranks_a_run_that_found_nothing():
 def test_a_programme_that_loses_money_does_not_pay_however_wide_its_gap():
     holdout = HoldoutResult(holdout_rows=9, treatment_rows=9, gap=about(0.1, 0.01), net_value=about(-900, 100))
     assert answers(matured(0, holdout=holdout))["programme"].label == "No"
+
+
+def test_a_holdout_that_was_broken_a_month_ago_leaves_the_effect_unknown():
+    then = scored(0, finding("holdout-broken", "critical"), actuals=Actuals(state="withheld"))
+    assert answers(then, scored(5))["programme"].status == "unknown"
+
+
+def test_lasting_trouble_is_not_news_every_week():
+    risk = finding("performance-at-risk")
+    assert not answers(matured(0), matured(1), scored(5, risk), scored(6, risk))["performance"].has_changed
