@@ -14,11 +14,13 @@ class Remedy:
 
 
 @dataclass(frozen=True)
-class MixEvidence:
-    """What a matured run's actuals say of its estimate."""
+class Hindsight:
+    """What actuals say of the warnings that came before them."""
 
     confirms_drop: bool = False  # they are clearly worse than the reference's
     explains_drop: bool = False  # the mix was found to be harder, and they are no worse than it foretold
+    awaited: tuple[Kind, ...] = ()  # warnings that actuals are yet to test
+    from_the_start: tuple[Kind, ...] = ()  # warnings that are as old as a finding of reference-optimistic
 
 
 _DRIFT: tuple[Kind, ...] = ("feature-drift", "score-drift", "joint-drift", "performance-at-risk")
@@ -47,7 +49,6 @@ REMEDIES: dict[Kind, Remedy] = {
     "reference-optimistic": Remedy(
         "investigate",
         "Look for a leaked feature, and score the reference out-of-sample. The model has not decayed.",
-        ("performance-at-risk",),
     ),
     "performance-drop": Remedy(
         "retrain",
@@ -86,21 +87,24 @@ REMEDIES: dict[Kind, Remedy] = {
 }
 
 _RETRAIN_FOR_DRIFT = "Retrain on data since the change, which is major and has lasted."
+_AWAIT_ACTUALS = "Wait for the first actuals since the change: they decide whether retraining is the remedy."
 _RETRAIN_FOR_MIX = "Retrain on the new mix of customers: the actuals confirm the drop."
+ONE_LEVEL = "one-level"  # the signature of a segment-disparity in which the other levels stayed where they were
 # These are views of one shift in the population. Each is listed, and the first that is found alerts for all.
 ONE_INCIDENT: tuple[Kind, ...] = ("performance-at-risk", "feature-drift", "score-drift")
 
 
-def diagnose(findings: Iterable[Finding], mix: MixEvidence | None = None) -> tuple[list[Finding], Diagnosis | None]:
+def diagnose(findings: Iterable[Finding], hindsight: Hindsight | None = None) -> tuple[list[Finding], Diagnosis | None]:
     """The causes, worst first, each holding its symptoms; and the diagnosis from the first."""
-    found, mix = sorted(findings, key=lambda finding: KINDS.index(finding.kind)), mix or MixEvidence()
-    found.sort(key=lambda finding: (finding.signature == "loses-money", mix.explains_drop and finding.kind in _MODEL))
+    hindsight = hindsight or Hindsight()
+    found = sorted(findings, key=lambda finding: _turn(finding, hindsight))
+    waits = _waits_for_actuals({finding.kind for finding in found}, hindsight)
     causes: list[Finding] = []
     for finding in found:  # causes stand before their symptoms
-        if cause := next((cause for cause in causes if _explains(cause, finding, mix)), None):
+        if cause := next((cause for cause in causes if _explains(cause, finding, hindsight)), None):
             cause.symptoms.append(finding)
         else:
-            causes.append(with_remedy(finding, drop_confirmed=mix.confirms_drop))
+            causes.append(with_remedy(finding, drop_confirmed=hindsight.confirms_drop, waits=waits))
     causes.sort(key=lambda cause: -SEVERITIES.index(cause.severity))
     if not causes or (first := causes[0]).severity == "info":
         return causes, None
@@ -115,21 +119,45 @@ def diagnose(findings: Iterable[Finding], mix: MixEvidence | None = None) -> tup
     )
 
 
-def _explains(cause: Finding, other: Finding, mix: MixEvidence) -> bool:
+def _turn(finding: Finding, hindsight: Hindsight) -> tuple[bool, bool, float]:
+    """A finding can be a symptom only of those whose turn is earlier."""
+    is_foretold = hindsight.explains_drop and finding.kind in _MODEL
+    place = KINDS.index("base-rate-shift") - 0.5 if finding.signature == ONE_LEVEL else KINDS.index(finding.kind)
+    return finding.signature == "loses-money", is_foretold, place
+
+
+def _waits_for_actuals(kinds: set[Kind], hindsight: Hindsight) -> bool:
+    """Drift is not yet a reason to retrain if it is a harder mix, or may be that of an in-sample reference's score."""
+    suspects = kinds - {"score-drift"} if "feature-drift" in kinds else kinds
+    return not suspects.isdisjoint(hindsight.awaited)
+
+
+def foreshadowed(optimism: Finding, other: Finding, hindsight: Hindsight) -> bool:
+    """Whether the other finding was only an early sign of the optimistic reference."""
+    same_columns = other.kind != "feature-drift" or set(other.columns) <= set(optimism.columns)
+    return other.kind in _DRIFT and other.kind in hindsight.from_the_start and same_columns
+
+
+def _explains(cause: Finding, other: Finding, hindsight: Hindsight) -> bool:
     if cause.severity == "info":
         return False
+    if cause.kind == "reference-optimistic":
+        return foreshadowed(cause, other, hindsight)
+    if cause.signature == ONE_LEVEL:
+        return other.kind == "base-rate-shift"
     if cause.kind == "performance-at-risk" and other.kind in _MODEL:
-        return mix.explains_drop
+        return hindsight.explains_drop
     if cause.kind in ("performance-drop", "performance-at-risk") and other.signature == "loses-money":
         return True  # the offers work as well as ever, and go to the wrong people
     return other.kind in REMEDIES[cause.kind].explains
 
 
-def with_remedy(finding: Finding, *, drop_confirmed: bool = False) -> Finding:
+def with_remedy(finding: Finding, *, drop_confirmed: bool = False, waits: bool = False) -> Finding:
     remedy = REMEDIES[finding.kind]
     action, next_step = remedy.action, remedy.next_step
     if finding.kind in ("feature-drift", "score-drift") and finding.major and finding.lasting:
-        action, next_step = "retrain", _RETRAIN_FOR_DRIFT
+        is_held = waits and finding.signature != "accepted-change"
+        action, next_step = ("wait", _AWAIT_ACTUALS) if is_held else ("retrain", _RETRAIN_FOR_DRIFT)
     elif finding.kind == "performance-at-risk" and finding.lasting and drop_confirmed:
         action, next_step = "retrain", _RETRAIN_FOR_MIX
     retrain = finding.severity != "info" and (action == "retrain" or finding.kind == "holdout-gap-shrinking")

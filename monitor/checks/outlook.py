@@ -3,7 +3,7 @@
 from collections import defaultdict
 from statistics import median
 
-from monitor.checks.diagnosis import MixEvidence
+from monitor.checks.diagnosis import Hindsight
 from monitor.checks.history import Judged, Seen
 from monitor.config.model import Model, Task
 from monitor.results.base import Record
@@ -20,6 +20,8 @@ from monitor.words import listed, number, percent
 WATCHED: dict[Task, str] = {"binary": "auc", "multiclass": "auc", "regression": "mae"}
 _AUC_TOLERANCE = 0.02
 _ERROR_TOLERANCE = 0.25  # as a share of the reference's error
+# A group that was small in the reference is learned only in part, so the estimate understates what its growth costs.
+_UNDERSTATEMENT = 0.5  # as a share of the estimated loss
 _MOST_OUTSIDE = 0.2  # of rows, in any one column
 _LEAST_ROWS = 100
 _JOINT_JUMP = 0.05  # in the classifier's AUC, over that of the last sound runs
@@ -67,16 +69,17 @@ def split_drop(model: Model, verdict: EstimateVerdict, performance: Performance)
     return DropSplit(metric=name, mix=mix, relationship=measured.value - reference.value - mix)
 
 
-def mix_evidence(model: Model, verdict: EstimateVerdict, performance: Performance) -> MixEvidence:
+def weigh_mix(model: Model, verdict: EstimateVerdict, performance: Performance) -> Hindsight:
     split = split_drop(model, verdict, performance)
     measured = (performance.pooled or performance).metrics.get(WATCHED[model.task])
     if not (split and measured and any(finding.kind == "performance-at-risk" for finding in verdict.findings)):
-        return MixEvidence()
+        return Hindsight()
     reference, noise = verdict.outlook.reference[split.metric], error_of(measured)
     whole_loss, tolerance = _loss(split.metric, split.mix + split.relationship, reference)
     further_loss, _ = _loss(split.metric, split.relationship, reference)
-    return MixEvidence(
-        confirms_drop=whole_loss > max(tolerance, 2 * noise), explains_drop=further_loss < tolerance + 3 * noise
+    unforeseen = further_loss - _UNDERSTATEMENT * (whole_loss - further_loss)
+    return Hindsight(
+        confirms_drop=whole_loss > max(tolerance, 2 * noise), explains_drop=unforeseen < tolerance + 3 * noise
     )
 
 

@@ -9,9 +9,10 @@ from sqlalchemy import Connection
 from monitor.alerts import lifecycle
 from monitor.alerts.announcements import announce
 from monitor.checks.actuals import ActualsVerdict
-from monitor.checks.diagnosis import MixEvidence, diagnose, incidents
-from monitor.checks.outlook import mix_evidence, split_drop
+from monitor.checks.diagnosis import diagnose, incidents
+from monitor.checks.outlook import split_drop
 from monitor.config.settings import Settings
+from monitor.pipeline.hindsight import look_back
 from monitor.pipeline.job import Job
 from monitor.pipeline.lease import SupersededError
 from monitor.results.drift import GateVerdict
@@ -26,7 +27,6 @@ from monitor.store.evaluations import Stage
 from monitor.store.runs import Run
 from monitor.store.schema import R
 
-_MOST_RUNS_IN_A_WINDOW = 100
 _VERDICT_STAGES: tuple[Stage, ...] = ("gate", "arms", "estimate", "join", "actuals", "performance", "holdout")
 
 
@@ -129,30 +129,12 @@ def _compose(job: Job, connection: Connection, run: Run) -> RunResult:
                     segments[column][level].holdout = effects[level]
 
     result.segments = segments
-    found = [with_runbook(job.settings, finding) for each in judgements for finding in each.findings]
-    mix = None
     if estimate and result.performance:
         result.drop_split = split_drop(job.model, estimate, result.performance)
-        mix = mix_evidence(job.model, estimate, result.performance)
-        has_dropped = any(finding.kind == "performance-drop" for finding in found)
-        later = _mix_moved_in_window(job, connection, run) if has_dropped and not _at_risk(estimate) else None
-        if later and mix_evidence(job.model, later, result.performance).explains_drop:
-            found += [with_runbook(job.settings, finding) for finding in _at_risk(later)]
-            mix = MixEvidence(explains_drop=True)
-    result.findings, result.diagnosis = diagnose(found, mix)
+    own = [finding for each in judgements for finding in each.findings]
+    found, hindsight = look_back(job, connection, run, own, result.performance)
+    result.findings, result.diagnosis = diagnose((with_runbook(job.settings, each) for each in found), hindsight)
     cleared = {kind for each in judgements for kind in each.cleared}
     cleared -= {finding.kind for finding in found if finding.severity != "info"}
     result.cleared = [kind for kind in KINDS if kind in cleared]
     return result
-
-
-def _at_risk(verdict: EstimateVerdict) -> list[Finding]:
-    return [finding for finding in verdict.findings if finding.kind == "performance-at-risk"]
-
-
-def _mix_moved_in_window(job: Job, connection: Connection, run: Run) -> EstimateVerdict | None:
-    """Customers who changed after scoring lower this run's actuals, but show only in a later run's estimate."""
-    within = runs.listed(connection, run.model, last=_MOST_RUNS_IN_A_WINDOW, until=job.window_end(run), judged=True)
-    keys = [each.key for each in within if each.position > run.position and "performance-at-risk" in each.found]
-    verdicts = evaluations.latest(connection, EstimateVerdict, run.model, keys[-1:], "estimate", run.champion)
-    return next(iter(verdicts.values()), None)

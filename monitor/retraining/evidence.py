@@ -29,9 +29,13 @@ def standing(connection: Connection, settings: Settings, model: str, champion: s
 
 
 def is_retracted(connection: Connection, request: Request) -> bool:
-    """As after corrected labels or mended data. A reason that is no finding, such as the schedule, always stands."""
-    raised = [(reason, reason.run and runs.find(connection, request.model, reason.run)) for reason in request.reasons]
-    return all(run and reason.kind not in run.found for reason, run in raised)
+    """As after corrected labels, mended data or another diagnosis. A reason such as the schedule always stands."""
+    return all(
+        reason.run
+        and runs.find(connection, request.model, reason.run)
+        and all(cause.kind != reason.kind for cause in runs.result(connection, request.model, reason.run).findings)
+        for reason in request.reasons
+    )
 
 
 def is_new(reason: Reason, answered: list[Reason]) -> bool:

@@ -1,6 +1,6 @@
 import pytest
 
-from monitor.checks.diagnosis import REMEDIES, MixEvidence, diagnose, incidents
+from monitor.checks.diagnosis import ONE_LEVEL, REMEDIES, Hindsight, diagnose, incidents
 from monitor.results.findings import KINDS, Finding
 
 
@@ -43,7 +43,7 @@ def test_a_mere_note_hides_nothing():
     ],
 )
 def test_retraining_is_asked_for_only_where_it_is_the_remedy(finding, confirmed, action, retrain):
-    [cause], _ = diagnose([finding], MixEvidence(confirms_drop=confirmed))
+    [cause], _ = diagnose([finding], Hindsight(confirms_drop=confirmed))
     assert (cause.action, cause.retrain) == (action, retrain)
 
 
@@ -60,5 +60,29 @@ def test_views_of_one_shift_are_all_listed_and_alert_once():
 def test_a_drop_is_put_down_to_the_mix_only_as_far_as_the_estimate_foretold_it(foretold, cause):
     losing = found("holdout-gap-shrinking", "critical", signature="loses-money")
     findings = [losing, found("performance-drop", "critical"), found("performance-at-risk")]
-    [only], _ = diagnose(findings, MixEvidence(explains_drop=foretold))
+    [only], _ = diagnose(findings, Hindsight(explains_drop=foretold))
     assert (only.kind, len(only.symptoms)) == (cause, 2)
+
+
+@pytest.mark.parametrize(
+    ("signature", "causes"),
+    [(None, ["base-rate-shift", "score-drift"]), (ONE_LEVEL, ["segment-disparity", "score-drift"])],
+)
+def test_a_move_in_one_segment_alone_is_not_hidden_by_what_it_does_to_the_whole(signature, causes):
+    findings = [found("score-drift"), found("base-rate-shift"), found("segment-disparity", signature=signature)]
+    assert [cause.kind for cause in diagnose(findings)[0]] == causes
+
+
+def test_an_optimistic_reference_explains_only_the_drift_that_it_began_with():
+    optimism = found("reference-optimistic", columns=["calls"])
+    findings = [optimism, found("score-drift"), found("performance-at-risk"), found("feature-drift", columns=["age"])]
+    causes, diagnosis = diagnose(findings, Hindsight(from_the_start=("score-drift", "feature-drift")))
+    assert [cause.kind for cause in causes] == ["reference-optimistic", "performance-at-risk", "feature-drift"]
+    assert diagnosis.symptoms == ["score-drift"]
+
+
+@pytest.mark.parametrize(("signature", "retrain"), [(None, False), ("accepted-change", True)])
+def test_the_drift_of_a_harder_mix_waits_for_actuals_unless_its_owner_declared_it(signature, retrain):
+    findings = [found("performance-at-risk"), found("feature-drift", major=True, lasting=True, signature=signature)]
+    causes, _ = diagnose(findings, Hindsight(awaited=("performance-at-risk",)))
+    assert [cause.retrain for cause in causes] == [False, retrain]

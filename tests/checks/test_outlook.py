@@ -1,7 +1,7 @@
 from datetime import UTC, datetime
 
 from monitor.checks.history import Judged, Seen
-from monitor.checks.outlook import OutlookSums, judge_outlook, mix_evidence, split_drop
+from monitor.checks.outlook import OutlookSums, judge_outlook, split_drop, weigh_mix
 from monitor.results.drift import ColumnDrift, GateVerdict
 from monitor.results.performance import Performance
 from monitor.stats.estimation import Expected
@@ -64,9 +64,10 @@ def test_actuals_split_a_drop_into_mix_and_relationship():
 
     split = split_drop(MODEL, verdict, measured(0.55))
     assert (round(split.mix, 6), round(split.relationship, 6)) == (-0.1, -0.15)
-    evidence = [mix_evidence(MODEL, verdict, measured(auc)) for auc in (0.8, 0.69, 0.55)]
+    evidence = [weigh_mix(MODEL, verdict, measured(auc)) for auc in (0.8, 0.69, 0.62, 0.55)]
     assert [(each.confirms_drop, each.explains_drop) for each in evidence] == [
         (False, True),
         (True, True),
+        (True, True),  # an estimate understates what a grown group costs
         (True, False),
     ]
