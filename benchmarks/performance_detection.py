@@ -23,7 +23,8 @@ INCIDENTS = (
 def verdicts_on(options: argparse.Namespace, seed: int, weeks: int, incidents: list[Incident]) -> list:
     business = Simulation(options.customers, seed, weeks, holdout_share=options.holdout, incidents=incidents)
     runs = map(business.rows, business.matured)
-    return replay(make_model(), business.reference_rows(), runs, business.decision)
+    model = make_model(actuals={"file": "cancellations.parquet", "event_time": "cancelled_at"})
+    return replay(model, business.reference_rows(), runs, business.decision)
 
 
 def healthy(options: argparse.Namespace, seeds: range) -> None:

@@ -3,11 +3,14 @@
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from statistics import fmean
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import ndtri
 
-from monitor.checks.history import History, found, standing
+from monitor.checks.diagnosis import ONE_LEVEL
+from monitor.checks.history import History, after_recovery, found, standing
 from monitor.checks.lookback import Matured
 from monitor.config.model import Model, Task
 from monitor.results.findings import Finding, Judgement, Kind
@@ -18,13 +21,13 @@ from monitor.stats.performance import LevelSums, PerformanceSums
 from monitor.words import number, percent
 
 KIND: Kind = "segment-disparity"
-_FALSE_ALARMS = 0.001  # for each run, over all levels and signals
+_FALSE_ALARMS = 0.001  # for each pool, over all levels and signals
 _LEAST_CASES = 20
-_FIRST_RUNS = 6
+_FIRST_RUNS = 12
+_POOLS = (1, 4, 13)  # of the last runs
 
 
-@dataclass(frozen=True)
-class Reading:
+class Reading(NamedTuple):
     shown: float  # as people know it
     value: float  # on a scale where a change that all levels share moves them alike
     error: float
@@ -93,6 +96,7 @@ class Move:
     gap: Gap
     apart: bool
     own_change: float
+    others_change: float
     now: float
     then: float
     others_now: float
@@ -109,50 +113,69 @@ class Move:
 
 
 def judge_disparity(model: Model, current: Matured, history: History[PerformanceSums, PerformanceVerdict]) -> Judgement:
-    # A new threshold moves offer rates by design, so the first runs under today's are the yardstick.
-    earlier = {run.run: run.summary for run in (*history.early, *history.recent) if not found(run, KIND)}
-    first = [sums for sums in earlier.values() if _is_like(sums, current.summary)][:_FIRST_RUNS]
-    moves = [
-        move
-        for column in current.summary.segments
-        for signal in _SIGNALS[model.task]
-        for move in _moves(column, signal, current.summary, first)
-    ]
-    if not moves:
-        return Judgement()
-    sure = -float(ndtri(_FALSE_ALARMS / len(moves)))
-    clear = [move for move in moves if move.apart and move.gap.beyond(move.signal.tolerance, sure)]
-    if not clear:
-        in_doubt = any(move.apart and move.gap.beyond(move.signal.tolerance * 0.75, 1) for move in moves)
-        sharp = any(move.gap.error < move.signal.tolerance for move in moves)
-        return Judgement(cleared=[KIND] if sharp and not in_doubt else [])
+    # A new threshold moves offer rates by design, so only runs under today's are compared.
+    earlier = {run.run: run for run in (*history.early, *history.recent) if not found(run, KIND)}
+    sound: list[Matured] = [run for run in earlier.values() if _is_like(run, current)]
+    latest = [*(run for run in after_recovery(history.recent, KIND) if _is_like(run, current)), current]
+    before, healthy, in_doubt = standing(history.recent, KIND), False, False
+    for length in sorted({min(each, len(latest)) for each in _POOLS}):
+        runs = latest[-length:]
+        first = [run for run in sound if run.scored_at < runs[0].scored_at][:_FIRST_RUNS]
+        moves = [
+            move
+            for column in current.summary.segments
+            for signal in _SIGNALS[model.task]
+            for move in _moves(model, column, signal, runs, first)
+        ]
+        apart = [move for move in moves if move.apart]
+        sure = -float(ndtri(_FALSE_ALARMS / max(len(moves), 1)))
+        if clear := [move for move in apart if move.gap.beyond(move.signal.tolerance, sure)]:
+            return Judgement(findings=[_finding(clear, before.since if before else runs[0].run)])
+        in_doubt = in_doubt or any(move.gap.beyond(move.signal.tolerance * 0.75, 1.5) for move in apart)
+        healthy = not in_doubt and (healthy or any(move.gap.error < move.signal.tolerance for move in moves))
+        if before and healthy:
+            break  # a longer pool would only show the fault that is over
+    return Judgement(cleared=[KIND] if healthy else [])
+
+
+def _finding(moves: list[Move], since: str | None) -> Finding:
     # When one level moves, the others all move against it. The one that changed most in itself is named.
-    named = {(move.column, move.signal.name): move for move in sorted(clear, key=lambda move: move.own_change)}
+    named = {(move.column, move.signal.name): move for move in sorted(moves, key=lambda move: move.own_change)}
     worst, *rest = sorted(named.values(), key=lambda move: -move.gap.value / move.signal.tolerance)
-    before = standing(history.recent, KIND)
-    finding = Finding(
+    return Finding(
         kind=KIND,
         severity="warning",
         summary=str(worst),
         columns=list(dict.fromkeys(move.column for move in (worst, *rest))),
         evidence=list(map(str, rest)),
-        since=before.since if before else current.run,
+        signature=ONE_LEVEL if worst.others_change < worst.own_change / 3 else None,
+        since=since,
     )
-    return Judgement(findings=[finding])
 
 
-def _is_like(earlier: PerformanceSums, current: PerformanceSums) -> bool:
-    return (earlier.threshold, earlier.own.population) == (current.threshold, current.own.population)
+def _is_like(earlier: Matured, current: Matured) -> bool:
+    one, other = earlier.summary, current.summary
+    return (one.threshold, one.own.population) == (other.threshold, other.own.population)
 
 
-def _moves(column: str, signal: Signal, current: PerformanceSums, first: list[PerformanceSums]) -> Iterator[Move]:
-    levels, readings = current.segments[column], {}
-    for name, level in levels.items():
-        earlier = [then for sums in first if (then := sums.segments.get(column, {}).get(name))]
-        if (reading := signal.read(level)) and (usual := list(filter(None, map(signal.read, earlier)))):
-            # The same customers recur, so averaging runs is not counted as lowering the error.
-            mean = np.mean([(each.shown, each.value, each.error) for each in usual], axis=0)
-            readings[name] = (reading.shown, reading.value, reading.error), mean
+def _pooled(model: Model, column: str, level: str, signal: Signal, runs: list[Matured]) -> Reading | None:
+    """The same customers recur, so the error falls only for outcomes, and only as windows stop overlapping."""
+    readings = {
+        run.scored_at: reading
+        for run in runs
+        if (sums := run.summary.segments.get(column, {}).get(level)) and (reading := signal.read(sums))
+    }
+    if not readings:
+        return None
+    windows = (max(readings) - min(readings)) / model.actuals.window if model.actuals and signal is not _OFFERS else 0
+    shown, value, error = (fmean(values) for values in zip(*readings.values(), strict=True))
+    return Reading(shown, value, error / math.sqrt(min(len(readings), 1 + windows)))
+
+
+def _moves(model: Model, column: str, signal: Signal, runs: list[Matured], first: list[Matured]) -> Iterator[Move]:
+    levels = runs[-1].summary.segments[column]
+    pairs = {name: [_pooled(model, column, name, signal, each) for each in (runs, first)] for name in levels}
+    readings = {name: (now, then) for name, (now, then) in pairs.items() if now and then}
     if len(readings) < 2:
         return
     (shown, value, error), (shown_then, value_then, error_then) = np.transpose(list(readings.values()), (1, 2, 0))
@@ -168,6 +191,7 @@ def _moves(column: str, signal: Signal, current: PerformanceSums, first: list[Pe
             gap=Gap(abs(gap_now - gap_then), math.sqrt(variance[index] + others**2 @ variance)),
             apart=abs(gap_now) > abs(gap_then),
             own_change=abs(value[index] - value_then[index]),
+            others_change=abs(others @ (value - value_then)),
             now=shown[index],
             then=shown_then[index],
             others_now=others @ shown,

@@ -9,22 +9,22 @@ from monitor.stats.rows import Levels
 from tests.support.matured import replay, rows_of
 from tests.support.projects import make_model
 
-SIZE = 20_000
+MODEL = make_model(actuals={"file": "events.csv", "event_time": "at", "window": "7d"})
 
 
-def run(rng, everyone=0.0, west_scores=0.0, west_signal=1.0):
+def run(rng, everyone=0.0, west_scores=0.0, west_signal=1.0, size=20_000):
     """The regions always differed. West is a tenth of the customers."""
-    region = rng.choice(3, SIZE, p=[0.5, 0.4, 0.1]).astype(np.int16)
-    own, other = rng.normal(0, 1.3, (2, SIZE))
+    region = rng.choice(3, size, p=[0.5, 0.4, 0.1]).astype(np.int16)
+    own, other = rng.normal(0, 1.3, (2, size))
     usual, signal = everyone + np.array([-2.0, -2.8, -1.6])[region], np.where(region == 2, west_signal, 1)
-    outcome = rng.random(SIZE) < expit(usual + signal * own + np.sqrt(1 - signal**2) * other)
+    outcome = rng.random(size) < expit(usual + signal * own + np.sqrt(1 - signal**2) * other)
     rows = rows_of(outcome, expit(usual + own + west_scores * (region == 2)))
     return replace(rows, segments={"region": Levels(["east", "north", "west"], region)})
 
 
 def judged(*changes):
     rng = np.random.default_rng(0)
-    return replay(make_model(), None, [run(rng, **change) for change in changes], DecisionValues(threshold=0.25))
+    return replay(MODEL, None, [run(rng, **change) for change in changes], DecisionValues(threshold=0.25))
 
 
 def disparities(verdict):
@@ -42,5 +42,11 @@ def test_the_level_that_moved_is_named_until_it_is_back(change, signal):
     *_, moved, back = judged({}, {}, change, change, {})
     (finding,) = disparities(moved)
     assert f"{signal} for region = west" in finding.summary
-    assert (finding.columns, finding.since) == (["region"], "2")
+    assert (finding.columns, finding.since, finding.signature) == (["region"], "2", "one-level")
     assert "segment-disparity" in back.cleared
+
+
+def test_small_runs_are_pooled():
+    verdicts = judged(*[{"size": 1500}] * 8, *[{"size": 1500, "west_signal": 0.2}] * 4)
+    assert not any(map(disparities, verdicts[:8]))
+    assert "AUC for region = west" in disparities(verdicts[-1])[0].summary
