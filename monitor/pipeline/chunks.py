@@ -17,7 +17,7 @@ Columns = dict[str, tuple[str, As]]
 
 _ROWS = 90_000
 _BYTES = 20 << 20
-_LEAST_ROWS = 12_000  # for wide tables: under this, looking up the knots costs more than the rows do
+_LEAST_ROWS = 20_000  # for wide tables: under this, looking up the knots costs more than the rows do
 _MOST_BYTES = 96 << 20
 
 

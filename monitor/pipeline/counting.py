@@ -1,5 +1,6 @@
 """Connects chunks to tallies. References, runs and tables in memory are all counted through here."""
 
+import re
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -21,7 +22,8 @@ from monitor.stats.summary import Summary
 from monitor.stats.tally import Chunk, Tally
 
 _SAMPLE_CELLS = 5_000_000
-_EXPORTED = (("true", "t", "1"), ("false", "f", "0"))  # "Yes" or "Y" in place of a boolean is a recode
+_PADDED_NUMBER = re.compile(r"-?(0|[1-9]\d{0,14})\.\d*0")
+_BOOLEANS = (("true", "t", "1"), ("false", "f", "0"))  # "Yes" or "Y" in place of a boolean is a recode
 
 
 @dataclass(frozen=True)
@@ -62,7 +64,7 @@ class Counting:
         return Tally({name: new_column(grid, rules.get(name)) for name, grid in self.grids.items()}, self.segments)
 
     def chunk(self, table: pa.Table, arms: Levels | None) -> Chunk:
-        for name, spellings in self._booleans.items():
+        for name, spellings in self._spellings.items():
             levels, codes = encoded(table[key := self.keys[name]])
             respelled = decoded([spellings.get(level.lower(), level) for level in levels.to_pylist()], codes)
             table = table.set_column(table.column_names.index(key), key, respelled)
@@ -80,7 +82,7 @@ class Counting:
         summary.absent = [
             name for name in {**self._wanted, **dict.fromkeys(self.grid.segments)} if name not in self.available
         ]
-        summary.failed |= {
+        summary.failed = {
             name: fault for name in self._wanted if name in self.available and (fault := self._fault(name))
         }
         return summary
@@ -91,21 +93,9 @@ class Counting:
         return self.grid.columns | {name: NumericGrid() for name in scores}
 
     @cached_property
-    def _booleans(self) -> dict[str, dict[str, str]]:
-        """Where one side is boolean and the other an export of booleans: the reference's level for each spelling."""
-        found = {}
-        for name, grid in self.grids.items():
-            if isinstance(grid, LevelGrid) and grid.distinct <= 2:
-                was_boolean = set(grid.levels) <= {"true", "false"}
-                if was_boolean != (self.available[name].type == "boolean"):
-                    found[name] = {
-                        word: level
-                        for level in grid.levels
-                        for words in _EXPORTED
-                        if level.lower() in words
-                        for word in words
-                    }
-        return found
+    def _spellings(self) -> dict[str, dict[str, str]]:
+        levelled = {name: grid for name, grid in self.grids.items() if isinstance(grid, LevelGrid)}
+        return {name: found for name, grid in levelled.items() if (found := _spellings(grid, self.available[name]))}
 
     def _fault(self, name: str) -> str | None:
         column, kind = self.available[name], self._wanted[name].kind
@@ -149,6 +139,17 @@ def new_column(grid: ColumnGrid, rules: ColumnRules | None = None) -> NumericTal
     if isinstance(grid, NumericGrid):
         return NumericTally(grid, rules.min, rules.max, None if rules.allowed is None else _numbers(rules))
     return LevelTally(grid, None if rules.allowed is None else texts([level_of(value) for value in rules.allowed]))
+
+
+def _spellings(grid: LevelGrid, column: ColumnInfo) -> dict[str, str]:
+    """The reference's level for each way to write it that shows only how the values were exported or typed."""
+    levels = set(grid.levels)
+    if len(levels) <= 2 and (levels <= {"true", "false"}) != (column.type == "boolean"):
+        return {word: level for level in grid.levels for words in _BOOLEANS if level.lower() in words for word in words}
+    if column.type in ("integer", "number"):  # codes such as "2.50", in a CSV where all look like numbers
+        numbers = {level_of(float(level)): level for level in grid.levels if _PADDED_NUMBER.fullmatch(level)}
+        return {number: level for number, level in numbers.items() if number not in levels}
+    return {}
 
 
 def _numbers(rules: ColumnRules) -> list[float]:

@@ -7,11 +7,13 @@ from dataclasses import dataclass
 import pyarrow as pa
 
 from monitor.config.model import Model
+from monitor.config.settings import Compute
 from monitor.pipeline.chunks import Columns, Readable, chunks
+from monitor.pipeline.compute import thread_count
 from monitor.pipeline.counting import Counting
 from monitor.pipeline.parts import Counted, Plan, count_chunk
 from monitor.pipeline.reference import profile_parts
-from monitor.sources.datasets import Batch
+from monitor.sources.columns import ROWS_TO_SPLIT, Batch
 from monitor.sources.frames import describe_table, read_table
 from monitor.stats.grid import Grid
 from monitor.stats.summary import Profile, Summary
@@ -27,7 +29,11 @@ class _TablePart:
 
 
 def in_memory(table: pa.Table, origin: str = "the table") -> Readable:
-    return Readable(origin, describe_table(table), lambda columns: nullcontext([_TablePart(table, columns)]))
+    rows = max(len(table) // thread_count(Compute()) + 1, ROWS_TO_SPLIT)
+    slices = [table.slice(start, rows) for start in range(0, len(table), rows)]
+    return Readable(
+        origin, describe_table(table), lambda columns: nullcontext([_TablePart(own, columns) for own in slices])
+    )
 
 
 def profile_table(model: Model, table: pa.Table) -> tuple[Profile, Grid]:

@@ -23,6 +23,7 @@ from monitor.pipeline.snapshot import (
     read_snapshot,
     score_hashes,
     snapshot_of,
+    treated_column,
 )
 from monitor.sources.datasets import Equals, read
 from monitor.sources.source import Source
@@ -52,10 +53,11 @@ def scan_settings(model: Model) -> dict[str, Any]:
         name: own.model_dump(mode="json", include={"min", "max", "allowed"}, exclude_none=True)
         for name, own in model.columns.items()
     }
-    treated = model.holdout and model.holdout.treated
+    holdout = model.holdout
     return model.model_dump(mode="json", include=shaping) | {
         "rules": {name: own for name, own in rules.items() if own},
-        "treated": treated if isinstance(treated, str) else None,
+        "treated": treated_column(model),
+        "members": holdout.file.name if holdout and holdout.file else None,
     }
 
 

@@ -1,7 +1,15 @@
 """What is kept of a reference and of a scanned run. Checks work from these alone."""
 
+from typing import Annotated
+
+import numpy as np
+from pydantic import PlainSerializer
+
 from monitor.results.base import Counts, Floats, Record
 from monitor.results.drift import ColumnKind
+
+# A summary holds thousands of these short arrays, which are smaller and quicker to load as plain lists.
+BinCounts = Annotated[Counts, PlainSerializer(np.ndarray.tolist, return_type=list[int])]
 
 
 class ColumnSummary(Record):
@@ -9,7 +17,7 @@ class ColumnSummary(Record):
 
     rows: int
     missing: int  # NULL, NaN, infinite or unreadable
-    bins: Counts  # rows in each of the profile's bins; the last is the missing bin
+    bins: BinCounts  # rows in each of the profile's bins; the last is the missing bin
     unreadable: int = 0  # values that could not be cast to the reference's type
     unreadable_example: str | None = None
     breaches: dict[str, int] = {}  # rows that break the user's "min", "max" or "allowed"
@@ -31,7 +39,7 @@ class GroupSummary(Record):
     """One level of a segment, or one arm."""
 
     rows: int
-    bins: dict[str, Counts]  # for each feature and score column, as in ColumnSummary
+    bins: dict[str, BinCounts]  # for each feature and score column, as in ColumnSummary
 
 
 class Summary(Record):
@@ -44,6 +52,7 @@ class Summary(Record):
     columns: dict[str, ColumnSummary] = {}  # features and score columns, by name
     absent: list[str] = []  # columns of the reference that the run lacks
     failed: dict[str, str] = {}  # columns that could not be counted, such as by a change of type, and why
+    left_out: dict[str, str] = {}  # segments that were given up, and why
     segments: dict[str, dict[str, GroupSummary]] = {}
     arms: dict[str, GroupSummary] = {}  # "holdout" and "treatment"
     # For the 1,024 smallest id hashes: that hash, and a hash of the id with its score. They show

@@ -73,10 +73,10 @@ class Tally:
             columns=columns,
             segments={name: tally.summary() for name, tally in self.segments.items() if not tally.overflowed},
             arms=self.arms.summary(),
-            failed={
-                name: f"it has over {MAX_SEGMENT_LEVELS} levels, too many for a segment"
+            left_out={
+                name: f"as a segment, since it has over {MAX_SEGMENT_LEVELS} levels in this run"
                 for name, tally in self.segments.items()
-                if tally.overflowed and name not in columns
+                if tally.overflowed
             },
         )
 

@@ -27,6 +27,13 @@ def test_a_european_csv_equals_its_parquet(tmp_path):
     assert sorted(path.name for path in tmp_path.iterdir()) == ["a.parquet", "b.csv"]
 
 
+def test_codes_stay_codes_in_a_file_where_all_look_like_numbers(tmp_path):
+    (tmp_path / "a.csv").write_text("code\nV58\n" + "250.00\n401.9\n" * 500)
+    (tmp_path / "b.csv").write_text("code\n" + "250.00\n401.9\n" * 500)
+    code = scorewatch(tmp_path, "drift", tmp_path / "a.csv", tmp_path / "b.csv", "--json")["features"]["code"]
+    assert (code["kind"], code["unseen"], code["drift"]) == ("categorical", 0, "none")
+
+
 def test_the_table_says_what_moved(tmp_path):
     (tmp_path / "a.csv").write_text("plan,day\n" + "a,2026-01-01\nb,2026-01-02\n" * 50)
     (tmp_path / "b.csv").write_text("plan,day\n" + "a,2026-02-01\nb,2026-02-01\n" * 40 + "z,2026-02-01\n" * 20)

@@ -131,7 +131,7 @@ def test_a_score_is_summarised_even_if_the_reference_has_none(tmp_path):
 def test_a_segment_that_explodes_in_a_run_is_given_up(tmp_path):
     reference, run = customers(600), customers(600).assign(store=range(600))
     summary = Files(tmp_path, reference, run, segments=["store", "plan"]).scan().summaries[""]
-    assert (list(summary.segments), list(summary.failed)) == (["plan"], ["store"])
+    assert (list(summary.segments), list(summary.left_out), summary.failed) == (["plan"], ["store"], {})
 
 
 @pytest.mark.parametrize(
