@@ -1,15 +1,13 @@
 """Charts as plain data. They are hashable, so that a drawn one can be reused."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
-from datetime import datetime
 from typing import Literal
 
 from monitor.results.base import Estimate
 
 # Each look has its own dashes or fill in the stylesheet, so that none relies on colour.
 Look = Literal["main", "second", "guide"]
-Unit = Literal["number", "share", "rate", "points", "time"]  # a rate is a share with one more digit
+Unit = Literal["number", "share", "rate", "points"]  # a rate is a share with one more digit
 
 
 @dataclass(frozen=True)
@@ -33,7 +31,7 @@ class Series:
 
 @dataclass(frozen=True)
 class Mark:
-    """A labelled upright line."""
+    """A labelled place on the x axis."""
 
     x: float
     label: str
@@ -44,13 +42,13 @@ class LineChart:
     title: str
     note: str
     series: tuple[Series, ...]
-    x_unit: Unit = "time"  # a time is in seconds since 1970
+    x_unit: Unit = "number"
     y_unit: Unit = "number"
     x_label: str = ""
-    marks: tuple[Mark, ...] = ()
+    ticks: tuple[Mark, ...] = ()  # one for each run, of which those that fit are shown; by default round numbers
+    marks: tuple[Mark, ...] = ()  # drawn as upright lines
     waiting: tuple[float, float] | None = None  # the stretch of runs without actuals
     from_zero: bool = False
-    timezone: str = "UTC"
 
     @property
     def legend(self) -> list[tuple[str, str]]:
@@ -75,7 +73,7 @@ class BarChart:
 
     @property
     def legend(self) -> list[tuple[str, str]]:
-        return [("bar guide", "Reference"), ("bar main", "This run")]
+        return [("bar guide", "Reference"), ("bar main", "Current")]
 
 
 Chart = LineChart | BarChart
@@ -83,7 +81,3 @@ Chart = LineChart | BarChart
 
 def dot(x: float, value: Estimate | float | None) -> Dot:
     return Dot(x, value.value, value.low, value.high) if isinstance(value, Estimate) else Dot(x, value)
-
-
-def over_time(name: str, values: Iterable[tuple[datetime, Estimate | float | None]], look: Look = "main") -> Series:
-    return Series(name, tuple(dot(time.timestamp(), value) for time, value in values), look)

@@ -57,7 +57,6 @@ def profit_charts(advice: DecisionAdvice) -> list[LineChart]:
             "Profit by threshold",
             f"For one run, at a save rate of {words.percent(advice.save_rate)}, {source}.",
             (Series("Profit", tuple(Dot(*each) for each in dots)),),
-            x_unit="number",
             x_label="Threshold",
             marks=tuple(Mark(point.threshold, name) for name, point in marked.items()),
             from_zero=True,

@@ -90,8 +90,9 @@ def heat_map(standing: Standing) -> HeatMap:
     ranked = sorted(rows, key=rank)  # ties keep the run's own order, by how much drift matters
     eventful = [name for name in ranked[_FEWEST_ROWS:] if any(cell.state != "none" for cell in rows[name])]
     shown = [*ranked[:_FEWEST_ROWS], *eventful][: MOST_COLUMNS + 1]
-    every = 4 if len(runs) > 6 else 1
-    ticks = [standing.day(run.scored_at) if (len(runs) - 1 - at) % every == 0 else "" for at, run in enumerate(runs)]
+    labels = [standing.axis[run.run].label for run in runs]
+    every = 1 + max(map(len, labels)) // 2  # a cell is two letters wide
+    ticks = [label if (len(runs) - 1 - at) % every == 0 else "" for at, label in enumerate(labels)]
     return HeatMap(runs, ticks, {name: rows[name] for name in shown}, len(rows) - len(shown))
 
 
@@ -149,7 +150,7 @@ def _note(drift: ColumnDrift | None, profile: ColumnProfile, current: ColumnSumm
     sentences = []
     if drift and drift.psi is not None:
         verdict = {"none": "No drift", "unknown": "Too little data"}.get(drift.drift, f"{drift.drift.title()} drift")
-        since = f" since {drift.since}" if drift.since and has_drifted(drift) else ""
+        since = f" since run {drift.since}" if drift.since and has_drifted(drift) else ""
         ks = f", KS {phrases.statistic(drift.ks)}" if drift.ks is not None else ""
         sentences.append(f"{verdict}{', seasonal' * drift.seasonal}{since}: PSI {phrases.statistic(drift.psi)}{ks}.")
     if profile.reference.quantiles is not None and current.quantiles is not None:

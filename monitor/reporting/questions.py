@@ -68,6 +68,7 @@ class Answer:
     text: str
     change: str = ""  # from a week before
     has_changed: bool = False
+    drifted: tuple[str, ...] = ()
 
 
 def answers_of(standing: Standing) -> list[Answer]:
@@ -92,11 +93,6 @@ def answers_at(standing: Standing, moment: Moment) -> list[Answer]:
     return [_troubled(answer, found) for answer in answers]
 
 
-def drifted(run: RunResult) -> dict[str, ColumnDrift]:
-    """The features whose drift counts, the one that matters most first."""
-    return {name: each for name, each in run.features.items() if has_drifted(each) and not each.seasonal}
-
-
 def has_drifted(column: ColumnDrift | BriefDrift | None) -> bool:
     return column is not None and column.drift in ("moderate", "major")
 
@@ -114,7 +110,8 @@ def _fit(standing: Standing, run: RunResult) -> Answer:
 
 
 def _drift(run: RunResult) -> Answer:
-    moved, total = list(drifted(run)), len(run.features)
+    total = len(run.features)
+    moved = [name for name, each in run.features.items() if has_drifted(each) and not each.seasonal]
     unknown = [name for name, each in run.features.items() if each.drift == "unknown"]
     seasonal = [name for name, each in run.features.items() if each.seasonal and has_drifted(each)]
     sentences = []
@@ -133,7 +130,7 @@ def _drift(run: RunResult) -> Answer:
     text = " ".join(sentences) or "There is no reference to compare with."
     if moved or has_drifted(run.score):
         label = words.count(len(moved), "column") if moved else "The score"
-        return Answer(DRIFT, "warning", label, text)
+        return Answer(DRIFT, "warning", label, text, drifted=tuple(moved))
     if joint := next((each for each in all_findings(run) if each.kind == "joint-drift"), None):
         text = f"No single column, but the relation between {words.listed(joint.columns)}."
     if unknown or not (total or (run.score and run.score.drift == "none")):
@@ -184,6 +181,8 @@ def _pays(standing: Standing, run: RunResult) -> Answer:
     text = sentence(f"{_runs(standing, run, recent.runs if recent else 1)}: {figures}")
     if _is_broken(run):
         return Answer(PAYS, "unknown", "Not known", f"{text} {_BROKEN}")
+    # A finding rests on the runs that show it best. Figures from other runs would seem to contradict it.
+    text = next((each.summary for each in all_findings(run) if each.kind == "holdout-gap-shrinking"), text)
     deciding = effect.net_value or gap
     if deciding and deciding.low is not None and deciding.low > 0:
         return Answer(PAYS, "good", "Yes", text)
@@ -261,8 +260,10 @@ def _alerted(answer: Answer, standing: Standing) -> Answer:
 
 
 def _compared(answer: Answer, earlier: Answer, day: str) -> Answer:
+    if new := [column for column in answer.drifted if column not in earlier.drifted]:
+        return replace(answer, change=f"New since {day}: {words.listed(new)}", has_changed=True)
     if (answer.status, answer.label) == (earlier.status, earlier.label):
-        return replace(answer, change=f"No change since {day}")
+        return replace(answer, change=f"Same verdict as on {day}")
     if answer.label == earlier.label:
         way = "Worse" if answer.status == "critical" else "Milder"
         return replace(answer, change=f"{way} than on {day}", has_changed=True)

@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 from functools import cached_property
 from itertools import takewhile
 from typing import TypeVar
+from zoneinfo import ZoneInfo
 
 from sqlalchemy import Connection
 
@@ -13,6 +14,7 @@ from monitor.checks.diagnosis import diagnose, incidents
 from monitor.config.model import Model
 from monitor.config.settings import Settings
 from monitor.reporting import phrases
+from monitor.reporting.charts import Mark
 from monitor.reporting.outline import Outline
 from monitor.results.alerts import Alert
 from monitor.results.findings import Finding, Kind
@@ -105,6 +107,18 @@ class Standing:
     def day(self, when: datetime) -> str:
         """Without the year, which the page's heading gives."""
         return phrases.day(when, self.timezone, year=False)
+
+    @cached_property
+    def axis(self) -> dict[str, Mark]:
+        """Each run's place and name on a chart: by its day, or by its order and key where runs share a day."""
+        days = [run.scored_at.astimezone(ZoneInfo(self.timezone)).date() for run in self.history]
+        if len(set(days)) < len(days):
+            return {key: Mark(at, key if len(key) <= 10 else f"…{key[-8:]}") for at, key in enumerate(self.stored)}
+        is_long = bool(days) and (days[-1] - days[0]).days > 400
+        return {
+            key: Mark(day.toordinal(), f"{day:%b %Y}" if is_long else phrases.day(day, year=False))
+            for key, day in zip(self.stored, days, strict=True)
+        }
 
     def _week_before(self, run: RunResult) -> RunResult | None:
         """Less half a day, for a job that ran early."""

@@ -5,10 +5,8 @@ import io
 import re
 import threading
 import warnings
-from datetime import datetime
 from functools import cache, lru_cache
 from xml.etree import ElementTree
-from zoneinfo import ZoneInfo
 
 import matplotlib
 import numpy as np
@@ -30,7 +28,6 @@ _BAR_PITCH = 17
 _VALUES_WIDTH = 84
 _LONGEST_LABEL = 22
 _MOST_DOTS = 16  # a longer line shows only its end, and values that have no neighbour
-_DAY = 86400
 
 _drawing = threading.Lock()  # the sheet, and matplotlib's settings, are shared
 
@@ -70,7 +67,7 @@ def _sheet() -> tuple[Figure, Axes]:
 def _lines(chart: LineChart) -> Figure:
     figure, axes = _canvas(_PLOT_HEIGHT, left=44, right=20, top=16, bottom=36 if chart.x_label else 20)
     xs = [dot.x for series in chart.series for dot in series.dots] + list(chart.waiting or ())
-    left, right = _widened(min(xs), max(xs), _DAY * 3 if chart.x_unit == "time" else None)
+    left, right = _widened(min(xs), max(xs))
     levels = _levels(chart)
     axes.set(xlim=(left, right), ylim=(levels[0], levels[-1]))
     across, upright = axes.get_xaxis_transform(), axes.get_yaxis_transform()
@@ -82,8 +79,8 @@ def _lines(chart: LineChart) -> Figure:
         axes.hlines([0], left, right, gid="zero")
     for level, label in zip(levels, _labels(levels, chart.y_unit), strict=True):
         axes.text(-0.02, level, label, transform=upright, ha="right", va="center")
-    for x, label in _x_ticks(chart, left, right):
-        axes.text(x, -0.12, label, transform=across, ha="center")
+    for tick in _x_ticks(chart, left, right):
+        axes.text(tick.x, -0.12, _shortened(tick.label), transform=across, ha="center")
     if chart.x_label:
         axes.text(0.5, -0.245, chart.x_label, transform=axes.transAxes, ha="center")
     for series in reversed(chart.series):
@@ -121,10 +118,10 @@ def _plot(axes: Axes, series: Series, floor: float, ceiling: float) -> None:
     axes.plot(x[dotted], y[dotted], "o", markersize=4.5, gid=f"dots {series.look}")
 
 
-def _widened(low: float, high: float, margin: float | None = None) -> tuple[float, float]:
+def _widened(low: float, high: float) -> tuple[float, float]:
     if high > low:
         return low, high
-    margin = margin or abs(low) / 10 or 1
+    margin = abs(low) / 10 or 1
     return low - margin if low else 0, high + margin
 
 
@@ -158,19 +155,18 @@ def _labels(values: list[float], unit: Unit) -> list[str]:
     return [label.replace("-", "\N{MINUS SIGN}") for label in labels]
 
 
-def _x_ticks(chart: LineChart, left: float, right: float) -> list[tuple[float, str]]:
-    if chart.x_unit != "time":
+def _x_ticks(chart: LineChart, left: float, right: float) -> list[Mark]:
+    if not chart.ticks:
         values = _round_values(left, right)
         return [
-            (x, label) for x, label in zip(values, _labels(values, chart.x_unit), strict=True) if left <= x <= right
+            Mark(*tick) for tick in zip(values, _labels(values, chart.x_unit), strict=True) if left <= tick[0] <= right
         ]
-    days = (right - left) / _DAY
-    form, apart = ("%d %b %H:%M", 0.3) if days < 6 else ("%d %b", 0.19) if days < 400 else ("%b %Y", 0.24)
-    times: list[float] = []  # of runs, from the newest back
-    for dot in reversed(chart.series[0].dots):
-        if not times or times[-1] - dot.x >= (right - left) * apart:
-            times.append(dot.x)
-    return [(x, datetime.fromtimestamp(x, ZoneInfo(chart.timezone)).strftime(form).lstrip("0")) for x in times]
+    apart = (max(len(tick.label) for tick in chart.ticks) + 5) * _LETTER / _WIDTH * (right - left)
+    shown: list[Mark] = []
+    for tick in reversed(chart.ticks):
+        if not shown or shown[-1].x - tick.x >= apart:
+            shown.append(tick)
+    return shown
 
 
 def _bars(chart: BarChart) -> Figure:

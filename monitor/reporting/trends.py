@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 
 from monitor import words
-from monitor.reporting.charts import LineChart, Look, Mark, Series, Unit, over_time
+from monitor.reporting.charts import LineChart, Look, Mark, Series, Unit, dot
 from monitor.reporting.drift import columns_of
 from monitor.reporting.outline import HoldoutOutline, Outline, PerformanceOutline
 from monitor.reporting.phrases import KIND_TITLES, METRICS
@@ -140,8 +140,11 @@ class Trends:
             ),
         ]
 
+    def _x(self, run: Outline) -> float:
+        return self.standing.axis[run.run].x
+
     def _series(self, name: str, value: Callable[[Outline], Value], look: Look = "main") -> Series:
-        return over_time(name, ((run.scored_at, value(run)) for run in self.standing.history), look)
+        return Series(name, tuple(dot(self._x(run), value(run)) for run in self.standing.history), look)
 
     def _chart(
         self,
@@ -155,7 +158,7 @@ class Trends:
         """No chart where there is only a guide to show, or only zeros, or only one run."""
         if len(self.standing.history) < 2 or not any(any(each.known) for each in series if each.look != "guide"):
             return []
-        marks = tuple(Mark(event.run.scored_at.timestamp(), str(at)) for at, event in enumerate(self.events, 1))
+        marks = tuple(Mark(self._x(event.run), str(at)) for at, event in enumerate(self.events, 1))
         return [
             LineChart(
                 title,
@@ -165,7 +168,7 @@ class Trends:
                 marks=marks,
                 waiting=self._waiting() if waits else None,
                 from_zero=from_zero,
-                timezone=self.standing.timezone,
+                ticks=tuple(self.standing.axis.values()),
             )
         ]
 
@@ -174,7 +177,7 @@ class Trends:
         if history[-1].actuals.state != "pending":
             return None
         start = next((run for run in reversed(history) if has_matured(run)), history[0])
-        return start.scored_at.timestamp(), history[-1].scored_at.timestamp()
+        return self._x(start), self._x(history[-1])
 
 
 def _plain(estimate: Estimate | None) -> float | None:

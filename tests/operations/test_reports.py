@@ -1,4 +1,6 @@
 import re
+from dataclasses import replace
+from datetime import timedelta
 from html import unescape
 
 import numpy as np
@@ -6,6 +8,9 @@ import pandas as pd
 import pytest
 from sklearn.metrics import accuracy_score, mean_absolute_error, roc_auc_score
 
+from monitor.config.load import load_settings
+from monitor.store import runs
+from monitor.store.database import open_store
 from tests.support.frames import LABELS, TASKS, frame, key, process, write_project
 from tests.support.projects import scorewatch
 
@@ -28,8 +33,8 @@ def sections(html):
 @pytest.fixture(scope="module")
 def monitored(tmp_path_factory):
     """Ten healthy runs. Reports were sent in weeks 7 and 9."""
-    runs = [frame(week + 1, 3000) for week in range(10)]
-    folder = write_project(tmp_path_factory.mktemp("reports"), frame(0, 6000), runs, more=LABELS)
+    batches = [frame(week + 1, 3000) for week in range(10)]
+    folder = write_project(tmp_path_factory.mktemp("reports"), frame(0, 6000), batches, more=LABELS)
     process(folder, 7)
     process(folder, 9)
     return folder
@@ -103,11 +108,11 @@ def test_the_latest_report_follows_the_store_at_once(tmp_path):
     ],
 )
 def test_each_task_reports_the_metric_of_scikit_learn(tmp_path, task, figure):
-    runs = [frame(week + 1, task=task, shift=week) for week in range(2)]
-    write_project(tmp_path, frame(0, 2000, task=task), runs, TASKS[task], LABELS)
+    batches = [frame(week + 1, task=task, shift=week) for week in range(2)]
+    write_project(tmp_path, frame(0, 2000, task=task), batches, TASKS[task], LABELS)
     process(tmp_path, 1, days=31)
     html = report(tmp_path, "--run", key(1))
-    assert figure(runs[1]) in text_of(html)
+    assert figure(batches[1]) in text_of(html)
     assert ("Which classes are confused" in html) == (task == "multiclass")
     assert "Estimated before actuals" in report(tmp_path)
 
@@ -131,6 +136,19 @@ def test_a_report_holds_no_rows_and_does_not_grow_with_them(tmp_path):
         sizes.append(len(html := report(folder)))
         assert "98765" not in html
     assert sizes[1] == pytest.approx(sizes[0], rel=0.05)
+
+
+def test_a_year_of_thirty_drifted_features_stays_under_500_kb(tmp_path):
+    write_project(tmp_path, frame(0, features=30), [frame(1, features=30, shift=1)])
+    scorewatch(tmp_path, "gate", "m", key(0))
+    with open_store(load_settings(tmp_path / "scorewatch.toml")) as store, store.write() as tx:
+        run, result = runs.get(tx, "m", key(0)), runs.result(tx, "m", key(0))
+        for week in range(-150, 0):
+            earlier = replace(run, key=key(week), scored_at=run.scored_at + timedelta(weeks=week))
+            runs.save(tx, earlier, result.model_copy(update={"run": earlier.key, "scored_at": earlier.scored_at}))
+    html = report(tmp_path)
+    assert (html.count("<figure>"), html.count('<td class="major"')) == (31, 31 * 53)
+    assert len(html.encode()) < 500_000
 
 
 def test_an_outlier_leaves_the_distribution_readable(tmp_path):

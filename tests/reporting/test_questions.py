@@ -89,3 +89,8 @@ def test_a_holdout_that_was_broken_a_month_ago_leaves_the_effect_unknown():
 def test_lasting_trouble_is_not_news_every_week():
     risk = finding("performance-at-risk")
     assert not answers(matured(0), matured(1), scored(5, risk), scored(6, risk))["performance"].has_changed
+
+
+def test_a_column_that_has_begun_to_drift_is_named():
+    before, now = ({"age": column(), "plan": column()} | {name: column("major")} for name in ("age", "plan"))
+    assert answers(scored(0, features=before), scored(1, features=now))["drift"].change == "New since 5 Jan: plan"

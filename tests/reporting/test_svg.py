@@ -10,7 +10,7 @@ from monitor.reporting.svg import draw
 
 
 def line(*values, title="AUC"):
-    dots = tuple(Dot(1.7e9 + week * 604800, value) for week, value in enumerate(values))
+    dots = tuple(Dot(week, value) for week, value in enumerate(values))
     return LineChart(title, "A note.", (Series("Measured", dots),))
 
 

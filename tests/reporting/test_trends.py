@@ -12,9 +12,14 @@ def test_incidents_promotions_and_threshold_changes_are_marked_once():
     ]
     (chart,) = trends.performance()
     assert [mark.label for mark in chart.marks] == ["1", "2"]
-    assert chart.waiting == (matured(2).scored_at.timestamp(), scored(4).scored_at.timestamp())
+    assert chart.waiting == (chart.ticks[2].x, chart.ticks[4].x)
 
 
 def test_a_run_without_results_leaves_a_gap_and_not_a_zero():
     (chart,) = Trends(standing(matured(0), matured(1, performance=None), matured(2))).performance()
     assert [dot.y for dot in chart.series[0].dots] == [0.8, None, 0.8]
+
+
+def test_runs_that_share_a_day_go_by_their_keys():
+    (chart,) = Trends(standing(matured(0, run="a"), matured(0, run="b"))).performance()
+    assert [(tick.x, tick.label) for tick in chart.ticks] == [(0, "a"), (1, "b")]
