@@ -56,7 +56,7 @@ def judge_arms(model: Model, current: Seen[ArmsSums], history: History[ArmsSums,
     if earlier:
         found.append(_lost_members(earlier[-1].summary, sums))
     if earlier and not redrawn:
-        found += _draw_of_newcomers(model, [*_of_this_draw(earlier), sums], standing=was is not None)
+        found += _draw_of_newcomers(model, [*_of_this_draw(earlier), sums], was.signature if was else None)
     found.append(_treated_members(sums))
 
     problems = sorted(filter(None, found), key=lambda finding: finding.severity == "info")
@@ -143,7 +143,7 @@ def _draw_of_everyone(model: Model, current: Seen[ArmsSums], first: bool, was: s
     return [_not_random(_tables(model, everyone), "customers", most_psi, chance), share]
 
 
-def _draw_of_newcomers(model: Model, runs: list[ArmsSums], standing: bool) -> list[Finding | None]:
+def _draw_of_newcomers(model: Model, runs: list[ArmsSums], was: str | None) -> list[Finding | None]:
     """Customers who are seen for the first time have not been thinned by any offer."""
     if not (new := (now := runs[-1]).newcomers):
         return []
@@ -157,11 +157,12 @@ def _draw_of_newcomers(model: Model, runs: list[ArmsSums], standing: bool) -> li
     for length in sorted({min(length, len(runs)) for length in _POOLED_RUNS}):
         who = "new customers" if length == 1 else f"customers who joined in the last {length} runs"
         joiners = [run.newcomers for run in runs[-length:] if run.newcomers]
-        uneven = _not_random(_tables(model, joiners), who, _PSI_WHEN_DRAWN, _CHANCE)
-        if uneven and _is_gaming(model, uneven, joiners, runs[-length:]):
+        standing = was == "not-random"
+        uneven = _not_random(_tables(model, joiners), who, _PSI_WHEN_DRAWN, _CHANCE_TO_STAY if standing else _CHANCE)
+        if uneven and not standing and _is_gaming(model, uneven, joiners, runs[-length:]):
             uneven = None
         if any(found := [uneven, _wrong_share(model, joiners, who)]):
-            return [] if standing and _is_mended(model, joiners) else found
+            return [] if was and _is_mended(model, joiners) else found
     return []
 
 

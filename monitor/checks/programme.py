@@ -24,8 +24,10 @@ def judge_programme(
     earlier = [each for each in [*history.early, *history.recent] if not each.verdict.interrupted]
     known = {each.run: each for each in [*earlier, current]}
     runs = [each for each in [*after_recovery(history.recent, KIND), current] if each.run in known]
-    trouble = known.get(before.since or "", current) if before else current
-    looks = looks_at(programme, runs, [*known.values()], trouble.scored_at)
+    trouble = known.get(before.since or "") if before else None
+    if trouble:  # the sound runs before it would pass for a recovery
+        runs = [each for each in runs if each.scored_at >= trouble.scored_at]
+    looks = looks_at(programme, runs, [*known.values()], (trouble or current).scored_at)
     latest = [look for look in looks if len(look.runs) <= _LATEST_RUNS]
     if before and any(_has_recovered(look, before) for look in latest[-2:]):
         return Judgement(cleared=[KIND])

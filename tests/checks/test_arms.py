@@ -47,6 +47,14 @@ def test_a_biased_draw_stays_broken_although_joiners_are_fair():
     assert list(alarms(lived(Incident("holdout-not-random", 0, 1)))) == list(range(8))
 
 
+def test_a_bias_that_goes_on_stays_broken_when_it_shows_only_in_joiners():
+    first, later = run(IDS % np.where(SCORE < 0.5, 5, 50) == 0), []
+    for week in (1, 2, 3):
+        score = np.where(IDS < 1000, SCORE, np.roll(SCORE, week))  # that of the others has moved on
+        later.append(replace(first, ids=IDS + 10_000 * week * (IDS < 1000), rows=replace(first.rows, score=score)))
+    assert list(alarms(judged(first, *later))) == [0, 1, 2, 3]
+
+
 def test_biased_joiners_are_found_until_the_draw_is_mended():
     broken = list(alarms(lived(Incident("holdout-not-random", 2, 8), weeks=20)))
     assert 2 <= broken[0] <= 6 and 7 <= broken[-1] <= 13 and broken == list(range(broken[0], broken[-1] + 1))

@@ -42,6 +42,11 @@ def test_without_prices_wearing_off_is_a_warning():
     assert found[13].severity == "warning" and min(found) > 6
 
 
+def test_sound_runs_before_the_trouble_do_not_pass_for_a_recovery():
+    found = alarms(gaps(frail(0, 30_000, 9, fresh=True, later=(5, {"save": 0}))))
+    assert list(found) == list(range(min(found), 9)) and min(found) in (5, 6)
+
+
 def test_a_higher_goal_wears_off_too():
     steps = frail(0, 10_000, 10, share=0.3, fresh=True, save=-0.4, later=(7, {"save": 0}))
     assert min(alarms(gaps(steps, holdout_model(goal="higher")))) in (7, 8)
