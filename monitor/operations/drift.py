@@ -10,7 +10,7 @@ from pydantic import ValidationError
 from monitor.checks.gate import compare_columns
 from monitor.config.datasets import Dataset, Predictions, Reference
 from monitor.config.model import Model
-from monitor.config.settings import Compute, Settings
+from monitor.config.settings import Settings
 from monitor.errors import InputError, suggest
 from monitor.pipeline.chunks import Readable, readable
 from monitor.pipeline.compute import thread_count
@@ -39,7 +39,7 @@ def compare_files(
     reference: Path, current: Path, categorical: Sequence[str], exclude: Sequence[str], **csv_options: Any
 ) -> DriftResult:
     """`csv_options` are a dataset's, and hold for both files."""
-    source, threads = source_of(Settings(folder=Path.cwd())), thread_count(Compute())
+    source, threads = source_of(Settings(folder=Path.cwd())), thread_count()
     try:
         datasets = [Dataset(file=path, **csv_options) for path in (reference, current)]
     except ValidationError as error:
@@ -71,7 +71,7 @@ def compare(reference: Readable, current: Readable, categorical: Sequence[str], 
         reference=Reference(table="reference"),
         predictions=Predictions(table="current", run=""),
     )
-    built = profile_parts(model, reference)
+    built = profile_parts(model, reference, thread_count())
     if built is None:
         raise InputError(f"There are no rows in {reference.origin}, so there is nothing to compare with.")
     summary = count_features(model, built.grid, current)

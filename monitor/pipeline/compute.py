@@ -29,9 +29,9 @@ class Workers(Generic[T]):
     run: Callable[[Work[T], Sequence[Part], Sequence[Path]], Iterator[T]]
 
 
-def thread_count(compute: Compute) -> int:
+def thread_count(compute: Compute | None = None) -> int:
     usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return compute.threads or min(usable, _MOST_THREADS)
+    return (compute and compute.threads) or min(usable, _MOST_THREADS)
 
 
 def on_threads(threads: int, function: Callable[..., U], *arguments: Iterable[Any]) -> Iterator[U]:

@@ -9,7 +9,6 @@ from functools import cached_property
 import pyarrow as pa
 
 from monitor.config.model import ColumnRules, Model
-from monitor.config.settings import Compute
 from monitor.pipeline.chunks import Columns, Readable, chunks, key_of, reading, unreadable
 from monitor.pipeline.compute import on_threads, thread_count
 from monitor.sources.datasets import As, ColumnInfo, Part
@@ -117,7 +116,7 @@ def count_features(model: Model, grid: Grid, rows: Readable) -> Summary:
     total = counting.new_tally()
     if counting.columns:
         with rows.open(counting.columns) as parts:
-            for tally in on_threads(thread_count(Compute()), count, parts):
+            for tally in on_threads(thread_count(), count, parts):
                 total.merge(tally)
     return counting.summary(total)
 

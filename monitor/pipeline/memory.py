@@ -7,7 +7,6 @@ from dataclasses import dataclass
 import pyarrow as pa
 
 from monitor.config.model import Model
-from monitor.config.settings import Compute
 from monitor.pipeline.chunks import Columns, Readable, chunks
 from monitor.pipeline.compute import thread_count
 from monitor.pipeline.counting import Counting
@@ -29,7 +28,7 @@ class _TablePart:
 
 
 def in_memory(table: pa.Table, origin: str = "the table") -> Readable:
-    rows = max(len(table) // thread_count(Compute()) + 1, ROWS_TO_SPLIT)
+    rows = max(len(table) // thread_count() + 1, ROWS_TO_SPLIT)
     slices = [table.slice(start, rows) for start in range(0, len(table), rows)]
     return Readable(
         origin, describe_table(table), lambda columns: nullcontext([_TablePart(own, columns) for own in slices])
@@ -38,7 +37,7 @@ def in_memory(table: pa.Table, origin: str = "the table") -> Readable:
 
 def profile_table(model: Model, table: pa.Table) -> tuple[Profile, Grid]:
     """The table holds one version's reference, and at least one row."""
-    built = profile_parts(model, in_memory(table))
+    built = profile_parts(model, in_memory(table), thread_count())
     assert built
     return built.profile, built.grid
 

@@ -139,7 +139,7 @@ class References:
 
     def _build(self, version: str) -> str:
         job = self._job
-        built = build_reference(job.source, job.model, version)
+        built = build_reference(job.source, job.model, version, job.settings.compute)
         if built is None:
             return self.stored_digest(version)  # its rows were pruned, which changes no result
         sample = io.BytesIO()

@@ -52,17 +52,17 @@ def reference_settings(model: Model) -> dict[str, Any]:
     return {**settings, "holdout": holdout, "roles": sorted(other_roles(model))}
 
 
-def build_reference(source: Source, model: Model, version: str) -> Reference | None:
+def build_reference(source: Source, model: Model, version: str, compute: Compute | None = None) -> Reference | None:
     """None if the reference has a version column, and no rows of this version."""
-    dataset = model.reference
+    dataset, threads = model.reference, thread_count(compute)
     where = Equals(dataset.version, version) if dataset.version else None
-    built = profile_parts(model, readable(source, dataset, where, thread_count(Compute())))
+    built = profile_parts(model, readable(source, dataset, where, threads), threads)
     if built is None and not where:
         raise InputError(f"The reference, {dataset.origin}, has no rows. Give it the model's training rows.")
     return built
 
 
-def profile_parts(model: Model, reference: Readable) -> Reference | None:
+def profile_parts(model: Model, reference: Readable, threads: int) -> Reference | None:
     reference = reference.spelled(named_columns(model))
     reference.require([model.reference.label])
     available, features = reference.available, choose_features(model, reference)
@@ -75,7 +75,6 @@ def profile_parts(model: Model, reference: Readable) -> Reference | None:
         )
     others = reading("level", segments) | arm_columns(model, available) | label_columns(model)
 
-    threads = thread_count(Compute())
     with new_spill() as spill:
         with reference.open({key_of(name, cast): (name, cast) for name, cast in casts.items()} | others) as parts:
             list(on_threads(threads, partial(_set_aside, spill, segments), parts))
