@@ -45,6 +45,8 @@ class Selection:
         return Batch(pa.record_batch(arrays), unreadable)
 
     def _cast(self, raw: Mapping[str, pa.Array], column: str, kind: As, times: TimeSpelling, decimal: Mark) -> pa.Array:
+        if kind == "number" and raw[column].type == _TYPES[kind]:
+            return raw[column]
         info = self.columns[column]
         if kind == "id" and info.type == "integer" and info.native != "uint64":
             return raw[column].cast(pa.int64())

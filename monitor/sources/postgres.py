@@ -45,6 +45,7 @@ _NATIVES: dict[ColumnType, str] = {
 _TYPE_OF = {native: kind for kind, natives in _NATIVES.items() for native in natives.split()}
 # Lookups of a few rows must go by the index even where the planner expects a scan to meet them soon.
 BY_INDEX: dict[str, Any] = {"enable_seqscan": "off", "enable_bitmapscan": "off", "max_parallel_workers_per_gather": 0}
+_USUAL_COLUMNS = 30  # a wider run is worth splitting at fewer rows
 _PLAIN_STEPS = {"Seq Scan", "Index Scan", "Index Only Scan", "Append", "Subquery Scan", "Result"}
 # A part that queued behind a TRUNCATE, which itself waits for the exporting transaction, would hold up both.
 _PART_LOCK_TIMEOUT = "10s"
@@ -196,7 +197,8 @@ def _shares(tx: Transaction, relation: Relation, selection: Selection, rows: str
     ids = [column for column, kind in selection.wanted.values() if kind == "id"]
     if parts < 2 or not (relation.stored or (ids and _only_filters(tx, relation))):
         return []
-    if not tx.rows(f"SELECT 1 FROM {relation.sql} s WHERE {rows} OFFSET {ROWS_TO_SPLIT} LIMIT 1"):
+    least = ROWS_TO_SPLIT * _USUAL_COLUMNS // max(_USUAL_COLUMNS, len(selection.columns))
+    if not tx.rows(f"SELECT 1 FROM {relation.sql} s WHERE {rows} OFFSET {least} LIMIT 1"):
         return []
     if not relation.stored:
         hashed = f"(coalesce(hashtext(s.{identifier(ids[0])}::text), 0) & {2**31 - 1})"
