@@ -48,28 +48,28 @@ def test_two_replicas_a_process_and_a_gate_share_an_empty_store(trial):
         assert all("Traceback" not in replica.log.read_text() for replica in replicas)
 
 
-def test_a_month_away_and_then_a_restart_of_postgres_in_mid_scan(trial, postgres_server):
+def test_one_service_outlives_a_month_away_a_bad_receiver_and_a_restart_of_postgres(trial, postgres_server):
     trial.add_runs(HEALTHY_RUNS + 1)
     for folder in (trial.folder, trial.twin):
         scorewatch(folder, "process", "--as-of", trial.newest + timedelta(days=3))
     trial.add_runs(4)
+    trial.receiver.answers = [500, Answer(429, headers={"Retry-After": "1"})]
     with serving(trial.folder) as service:
         state = trial.assert_same_as_twin()
         assert [run["state"] for run in state["runs"]] == ["judged"] * trial.runs
         assert [kind for event, kind, _ in state["messages"] if event == "alert.firing"] == ["performance-drop"]
+        assert len(trial.receiver.requests) == len(state["messages"]) + 2
+
         with trial.scan_stopped():
             postgres_server.stop()
         postgres_server.start()
         trial.assert_same_as_twin()
         wait_for(lambda: "monitor-failing" not in service.get("/api/v1/alerts").text)
 
-
-def test_a_receiver_that_fails_and_hangs_gets_the_page_and_does_not_delay_sigterm(trial):
-    trial.add_runs(HEALTHY_RUNS + 2)
-    trial.receiver.answers = [500, Answer(429, headers={"Retry-After": "1"}), HANG]
-    with serving(trial.folder) as service:
-        wait_for(lambda: len(trial.receiver.requests) == 3)
+        trial.receiver.answers = [HANG]
+        trial.add_runs()
+        wait_for(lambda: not trial.receiver.answers)
         service.process.terminate()
         assert service.process.wait(8) == 0
-    wait_for(lambda: scorewatch(trial.folder, "process") and len(trial.receiver.requests) > 3)
+    scorewatch(trial.folder, "process")
     trial.assert_same_as_twin()

@@ -50,7 +50,7 @@ class Trial:
         for own, url, hook in [(self.folder, store_url, receiver), (self.twin, "sqlite:///twin.db", twin_receiver)]:
             own.mkdir()
             (own / "scorewatch.toml").write_text(
-                f'{shared}\n[store]\nurl = "{url}"\n[service]\npoll = "0.5s"\nbase_url = "http://127.0.0.1"\n'
+                f'{shared}\n[store]\nurl = "{url}"\n[service]\npoll = "1s"\nbase_url = "http://127.0.0.1"\n'
                 f'[channels.oncall]\ntype = "webhook"\nurl = "{hook.url}"\nevents = ["alert", "retraining"]\n'
             )
 
@@ -116,7 +116,7 @@ class Trial:
             yield is_writing
 
     def assert_same_as_twin(self, parts=("runs", "alerts", "requests", "unsent", "messages")):
-        """Waits for the running service to catch up."""
+        """Waits for a running service to catch up."""
         scorewatch(self.twin, "process")
         wanted = _state(self.twin, self.twin_receiver)
 
@@ -140,12 +140,12 @@ def trial(folder, source_url, store_url, most_runs=20):
 def survive_kills(trial, moments, rng):
     """Each service finishes its predecessor's work, is compared with the twin, and is then killed."""
     trial.add_runs(HEALTHY_RUNS + 1)
-    for moment in [*moments, None]:
+    for moment in moments:
         with serving(trial.folder, TMPDIR=str(trial.folder)) as service:
-            state = trial.assert_same_as_twin()
-            if moment:
-                trial.kill_at(moment, service.process, rng)
-    return state
+            trial.assert_same_as_twin()
+            trial.kill_at(moment, service.process, rng)
+    scorewatch(trial.folder, "process")
+    return trial.assert_same_as_twin()
 
 
 def _state(folder, receiver):
