@@ -17,6 +17,7 @@ from monitor.words import listed, percent
 
 _LEAST_GAP = 0.5  # of a column's PSI threshold
 _LOOK_BACK = 8  # runs
+_DRIFTED = 10  # times its noise
 _Z_ONCE_DRIFTED = 3.0
 
 
@@ -26,6 +27,7 @@ class _Gap:
 
     drift: float  # the treated arm, from the reference
     unshared: float  # the treated arm, from the holdout
+    noise: float  # what sampling alone adds to the treated arm's drift; taken off both
     error: float  # of `unshared`, if the arms were alike
 
 
@@ -76,6 +78,7 @@ def _gap(profile: Profile, summary: Summary, name: str) -> _Gap | None:
     return _Gap(
         drift=float((treated - reference) @ weights - noise),
         unshared=float((treated - holdout.bins[name] / holdout.rows) @ weights - noise),
+        noise=float(noise),
         error=math.sqrt(variance * (1 / holdout.rows + 1 / treatment.rows)),
     )
 
@@ -86,8 +89,8 @@ def _shares(counts: Counts) -> Floats:
 
 
 def _is_unshared(gap: _Gap, threshold: float, z: float) -> bool:
-    """The holdout has gone less than half as far, and the treated arm's own drift is no accident."""
-    if gap.drift >= threshold:
+    """The holdout has gone less than half as far, and that is no accident."""
+    if gap.drift > min(threshold, _DRIFTED * gap.noise):
         z = min(z, _Z_ONCE_DRIFTED)  # something moved: the question is only whether both arms did
     return min(gap.drift, gap.unshared) >= _LEAST_GAP * threshold and gap.unshared >= max(gap.drift / 2, z * gap.error)
 
