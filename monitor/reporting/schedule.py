@@ -10,13 +10,10 @@ def week_of(day: date, service: Service) -> date:
     return day + timedelta(days=(service.report_time[0] - day.weekday()) % 7)
 
 
-def local_day(when: datetime, service: Service) -> date:
-    return when.astimezone(ZoneInfo(service.timezone)).date()
-
-
 def newest_due(now: datetime, service: Service) -> date:
-    week = week_of(local_day(now, service), service)
-    due_at = datetime.combine(week, service.report_time[1], ZoneInfo(service.timezone))
+    zone = ZoneInfo(service.timezone)
+    week = week_of(now.astimezone(zone).date(), service)
+    due_at = datetime.combine(week, service.report_time[1], zone)
     return week if due_at <= now else week - timedelta(days=7)
 
 
