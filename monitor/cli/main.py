@@ -8,6 +8,7 @@ import typer
 from typer.core import TyperGroup
 
 from monitor.cli import alerts, common, drift, gate, reports, retraining, runs, service, setup
+from monitor.cli.scratch import scratch_folder
 from monitor.errors import ScorewatchError, unexpected
 
 
@@ -71,9 +72,12 @@ def main() -> None:
     # Imports make a million objects that live for good, and the default would sweep them again and again.
     gc.set_threshold(50_000)
     try:
-        app(prog_name="scorewatch")
+        with scratch_folder():
+            app(prog_name="scorewatch")
     except Exception as error:
         if os.environ.get("SCOREWATCH_DEBUG"):
             raise
         common.say(f"Error: {unexpected(error)}", err=True)
         raise SystemExit(1) from None
+    finally:
+        gc.freeze()  # nor need they be swept on the way out

@@ -1,6 +1,7 @@
 """Each version's reference: profiled once, then read from the store."""
 
 import io
+import logging
 from functools import cached_property
 
 import pyarrow as pa
@@ -23,6 +24,8 @@ from monitor.store.references import Part
 from monitor.store.schema import R, encode
 
 NONE = "none"  # the digest of a version that has no reference
+
+log = logging.getLogger(__name__)
 
 
 class References:
@@ -48,6 +51,9 @@ class References:
                 self._digests[version] = self._ensure(version)
             except InputError as error:  # remembered, so that a replay does not read a bad reference for each run
                 self._digests[version] = error
+                if self._champion() not in (None, version):  # a challenger's fault never holds up the champion
+                    log.warning("reference.unusable", extra={"version": version, "error": str(error)})
+                    self._digests[version] = self.stored_digest(version)
         if isinstance(known := self._digests[version], InputError):
             raise known
         return known
@@ -133,9 +139,12 @@ class References:
             return True
         if any(settings == self._settings for settings, _ in self._stored.values()):
             return False
+        return (model.champion or self._champion()) in (None, version)
+
+    def _champion(self) -> str | None:
         with self._job.store.read() as connection:
-            current = champion.current(connection, model.name)
-        return version == (model.champion or (current.version if current else version))
+            current = champion.current(connection, self._job.model.name)
+        return current.version if current else self._job.model.champion
 
     def _build(self, version: str) -> str:
         job = self._job

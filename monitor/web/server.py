@@ -44,7 +44,7 @@ def serve(settings: Settings, host: str, port: int) -> None:
 
     sys.setswitchinterval(0.001)  # so that a replay in one thread does not slow the pages in the others
     gc.freeze()  # a full collection over the imported modules would add 100 ms to some pages
-    scratch = tempfile.tempdir = tempfile.mkdtemp(prefix="scorewatch-")
+    scratch = tempfile.tempdir = tempfile.mkdtemp()  # removed below, since os._exit skips every other clean-up
     scheduler = Scheduler(settings, store)
     scheduler.start()
     log.info("service.started", extra={"url": settings.service.base_url, "models": len(settings.models)})

@@ -151,3 +151,17 @@ def test_corrected_labels_take_back_an_alert_and_its_request(tmp_path, postgres)
     project.sql(f"UPDATE labels SET id = 2999 - id WHERE run = '{key(3)}'")
     project.process(7, days=4)
     assert (project.alerts(), [each["state"] for each in project("retrain", "list")]) == ([], ["cancelled"])
+
+
+def test_a_challenger_with_an_unusable_reference_holds_up_no_gate(tmp_path, postgres):
+    project = Project(tmp_path, postgres, weeks=1)
+    project.sql(
+        "ALTER TABLE reference ADD v text DEFAULT 'v1'; ALTER TABLE scores ADD v text DEFAULT 'v1';"
+        "INSERT INTO reference SELECT hours, plan, score, 7, 'v2' FROM reference;"
+        "INSERT INTO scores SELECT id, hours, plan, score, run, 'v2' FROM scores"
+    )
+    project.configure(model='champion = "v1"', predictions='version = "v"')
+    config = tmp_path / "scorewatch.toml"
+    config.write_text(config.read_text().replace('label = "churned"', 'label = "churned"\nversion = "v"'))
+    result = project("gate", "churn", key(0))
+    assert (result["gate"], result["challengers"]["v2"]["findings"][0]["signature"]) == ("pass", "no-reference")
