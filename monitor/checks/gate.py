@@ -30,7 +30,7 @@ def judge_run(
     verdict.features = {name: drift for name, drift in columns.items() if name not in model.score_columns}
     verdict.scores = {name: drift for name, drift in columns.items() if name in model.score_columns}
     verdict.segments, verdict.arms = comparison.segments(), comparison.arms()
-    verdict.left_out = profile.left_out
+    verdict.left_out = profile.left_out | current.summary.left_out
     verdict.unsettled = comparison.unsettled(columns, earlier[-1].verdict.unsettled if earlier else [])
 
     for judgement in (judge_drift(verdict, earlier), feedback):
