@@ -157,7 +157,7 @@ def test_a_challenger_with_an_unusable_reference_holds_up_no_gate(tmp_path, post
     project = Project(tmp_path, postgres, weeks=1)
     project.sql(
         "ALTER TABLE reference ADD v text DEFAULT 'v1'; ALTER TABLE scores ADD v text DEFAULT 'v1';"
-        "INSERT INTO reference SELECT hours, plan, score, 7, 'v2' FROM reference;"
+        "INSERT INTO reference SELECT hours, plan, score, hours::int, 'v2' FROM reference;"
         "INSERT INTO scores SELECT id, hours, plan, score, run, 'v2' FROM scores"
     )
     project.configure(model='champion = "v1"', predictions='version = "v"')
