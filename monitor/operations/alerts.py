@@ -10,13 +10,13 @@ from monitor.alerts.announcements import announce_one, message_about
 from monitor.alerts.lifecycle import sharing_alert
 from monitor.config.channels import Channel
 from monitor.errors import ConflictError, InputError, NotFoundError, suggest
+from monitor.operations.reasons import optional_reason, required_reason
 from monitor.operations.session import Session
 from monitor.results.alerts import Alert, ChannelHealth, ChannelTest, Delivery
 from monitor.store import alerts, audit, outbox
 from monitor.store.alerts import Incident
 
 LONGEST_SILENCE = timedelta(days=366)
-LONGEST_REASON = 2000
 
 
 def listed(session: Session, model: str | None = None, resolved: bool = False) -> list[Alert]:
@@ -34,7 +34,7 @@ def show(session: Session, alert_id: int) -> Alert:
 
 def acknowledge(session: Session, alert_id: int, reason: str | None = None) -> Alert:
     """Stops the reminders, until the alert gets worse."""
-    reason = _checked(reason) if reason else None
+    reason = optional_reason(reason)
     with session.store.write() as tx:
         incident = _live(tx, alert_id)
         if incident.acknowledged_by == session.actor and reason is None:
@@ -48,7 +48,7 @@ def silence(session: Session, alert_id: int, length: timedelta, reason: str) -> 
     """Holds back every page for this long, unless the alert gets worse."""
     if not timedelta(0) < length <= LONGEST_SILENCE:
         raise InputError(f"A silence must be longer than nothing, and at most {words.span(LONGEST_SILENCE)}.")
-    reason, until = _checked(reason), session.now + length
+    reason, until = required_reason(reason), session.now + length
     with session.store.write() as tx:
         incident = _live(tx, alert_id)
         incident.silenced_by, incident.silenced_until, incident.silence_reason = session.actor, until, reason
@@ -58,18 +58,12 @@ def silence(session: Session, alert_id: int, length: timedelta, reason: str) -> 
 
 def resolve(session: Session, alert_id: int, reason: str) -> Alert:
     """For an alert that no evidence will ever clear, such as that of a retired model."""
-    reason = _checked(reason)
+    reason = required_reason(reason)
     with session.store.write() as tx:
         incident = _live(tx, alert_id)
         resolution = f"Resolved by {session.actor}: {reason}"
         alerts.resolve_kinds(tx, incident.model, sharing_alert(incident.finding.kind), resolution, session.now)
         return _publish(tx, session, alerts.find(tx, alert_id), "resolved", reason)
-
-
-def _checked(reason: str) -> str:
-    if not reason.strip() or len(reason) > LONGEST_REASON or not "".join(reason.split()).isprintable():
-        raise InputError(f"Give the reason in plain text, of at most {LONGEST_REASON:,} characters.")
-    return reason.strip()
 
 
 def _live(tx: Connection, alert_id: int) -> Incident:

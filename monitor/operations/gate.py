@@ -6,6 +6,7 @@ from sqlalchemy import Connection
 
 from monitor.checks.diagnosis import diagnose
 from monitor.errors import ConflictError, InputError, NotFoundError, SourceError, suggest
+from monitor.operations.reasons import required_reason
 from monitor.operations.session import Session
 from monitor.pipeline import health, judging, schedule
 from monitor.pipeline.discovery import new_run
@@ -55,6 +56,8 @@ def _gate(job: Job, key: str) -> RunResult:
 
 
 def accept(session: Session, model: str, key: str, reason: str, column: str | None = None) -> RunResult:
+    reason = required_reason(reason)
+
     def record(tx: Connection, run: Run) -> str:
         broken = [each for each in runs.result(tx, model, key).findings if each.kind == "bad-data"]
         if not broken:
@@ -69,6 +72,8 @@ def accept(session: Session, model: str, key: str, reason: str, column: str | No
 
 
 def revoke(session: Session, model: str, key: str, reason: str, column: str | None = None) -> RunResult:
+    reason = required_reason(reason)
+
     def record(tx: Connection, _: Run) -> str:
         if not acceptances.revoke(tx, model, key, column):
             raise NotFoundError(
@@ -100,8 +105,6 @@ def _decide(
 ) -> RunResult:
     """Records the decision, and judges this run and the later ones again from their summaries."""
     job = _job(session, model)
-    if not reason.strip():
-        raise InputError("The reason is empty. Say why, for whoever reads the audit log.")
     references = References(job)
     with job.write() as tx:
         first = runs.get(tx, model, key)

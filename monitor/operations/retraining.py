@@ -8,6 +8,7 @@ from datetime import date
 from monitor.alerts.announcements import announce
 from monitor.alerts.lifecycle import set_condition
 from monitor.errors import InputError
+from monitor.operations.reasons import optional_reason
 from monitor.operations.session import Session
 from monitor.results.retraining import UNSERVED, ChampionStatus, Comparison, Reason, Request, RequestState
 from monitor.retraining import champion, clock, evidence, lifecycle, promotion, verdict
@@ -15,7 +16,6 @@ from monitor.retraining.change import Change
 from monitor.store import requests
 
 LONGEST_NAME = 200
-LONGEST_REASON = 2000
 
 
 def list_requests(session: Session, model: str | None = None, state: RequestState | None = None) -> list[Request]:
@@ -32,7 +32,7 @@ def show(session: Session, request_id: int) -> Request:
 
 def request(session: Session, model: str, reason: str | None = None) -> Request:
     """Opens a request whatever the cooldown, or joins the live one."""
-    manual = Reason(kind="manual", summary=_reason(reason) or f"{session.actor} asked for it.")
+    manual = Reason(kind="manual", summary=optional_reason(reason) or f"{session.actor} asked for it.")
     with _changing(session, model) as change:
         if live := requests.live(change.tx, model):
             lifecycle.join(change, live, [manual])
@@ -68,12 +68,12 @@ def submit(
 
 def fail(session: Session, request_id: int, reason: str | None = None, worker: str | None = None) -> Request:
     with _changing_request(session, request_id) as (change, found):
-        return lifecycle.give_up(change, found, "failed", _reason(reason), worker)
+        return lifecycle.give_up(change, found, "failed", optional_reason(reason), worker)
 
 
 def cancel(session: Session, request_id: int, reason: str | None = None) -> Request:
     with _changing_request(session, request_id) as (change, found):
-        return lifecycle.give_up(change, found, "cancelled", _reason(reason), worker=None)
+        return lifecycle.give_up(change, found, "cancelled", optional_reason(reason), worker=None)
 
 
 def compare(session: Session, model: str, challenger: str) -> Comparison:
@@ -90,13 +90,13 @@ def promote(
     session: Session, model: str, version: str, force: bool = False, reason: str | None = None
 ) -> ChampionStatus:
     with _changing(session, model) as change:
-        promotion.promote(change, version, force, _reason(reason))
+        promotion.promote(change, version, force, optional_reason(reason))
         return champion.status(change.tx, change.model)
 
 
 def rollback(session: Session, model: str, reason: str | None = None) -> ChampionStatus:
     with _changing(session, model) as change:
-        promotion.roll_back(change, _reason(reason))
+        promotion.roll_back(change, optional_reason(reason))
         return champion.status(change.tx, change.model)
 
 
@@ -122,9 +122,3 @@ def _name(what: str, text: str) -> str:
     if not (text.strip() and text.isprintable() and len(text) <= LONGEST_NAME):
         raise InputError(f"The {what} must be a name of 1 to {LONGEST_NAME} printable characters.")
     return text
-
-
-def _reason(text: str | None) -> str | None:
-    if text and (len(text) > LONGEST_REASON or "\0" in text):
-        raise InputError(f"The reason must be plain text of at most {LONGEST_REASON:,} characters.")
-    return (text or "").strip() or None

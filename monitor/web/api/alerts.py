@@ -12,13 +12,9 @@ from monitor.operations import alerts
 from monitor.results.alerts import Alert, ChannelHealth, ChannelTest, Delivery
 from monitor.results.findings import Kind
 from monitor.web.access import Admin, Reader
-from monitor.web.api.bodies import Body, Id, Text
+from monitor.web.api.bodies import Body, Explained, Id, Text
 
 router = APIRouter(tags=["alerts"])
-
-
-class Note(Body):
-    reason: Text | None = None
 
 
 class Reason(Body):
@@ -49,7 +45,7 @@ def show_alert(session: Reader, alert_id: Id) -> Alert:
 
 
 @router.post("/alerts/{alert_id}/ack")
-def acknowledge_alert(session: Admin, alert_id: Id, body: Note | None = None) -> Alert:
+def acknowledge_alert(session: Admin, alert_id: Id, body: Explained | None = None) -> Alert:
     return alerts.acknowledge(session, alert_id, body.reason if body else None)
 
 

@@ -10,16 +10,12 @@ from pydantic.json_schema import GenerateJsonSchema
 from monitor.operations import retraining
 from monitor.results.retraining import ChampionStatus, Comparison, Request, RequestState
 from monitor.web.access import Admin, Job, Reader
-from monitor.web.api.bodies import Body, Id, Text
+from monitor.web.api.bodies import Body, Explained, Id, Text
 
 router = APIRouter(tags=["retraining"])
 
 _REQUESTS = "/retraining-requests"
 _Holder = Annotated[Text | None, Field(description="If given, it is refused once another worker has claimed.")]
-
-
-class Explained(Body):
-    reason: Text | None = None
 
 
 class Opening(Explained):
