@@ -59,7 +59,7 @@ def request(model: ModelName, reason: Why = None, as_json: Json = False, config:
     """
     from monitor.operations import retraining
 
-    with open_session(config) as session:
+    with open_session(config, deliver=True) as session:
         emit(retraining.request(session, model, reason), as_json, _print_request)
 
 
@@ -106,7 +106,7 @@ def submit(
     """
     from monitor.operations import retraining
 
-    with open_session(config) as session:
+    with open_session(config, deliver=True) as session:
         submitted = retraining.submit(session, request_id, version, trained_through.date(), threshold, worker)
         emit(submitted, as_json, _print_state)
 
@@ -121,7 +121,7 @@ def fail(
     """
     from monitor.operations import retraining
 
-    with open_session(config) as session:
+    with open_session(config, deliver=True) as session:
         emit(retraining.fail(session, request_id, reason, worker), as_json, _print_state)
 
 
@@ -133,7 +133,7 @@ def cancel(request_id: RequestId, reason: Why = None, as_json: Json = False, con
     """
     from monitor.operations import retraining
 
-    with open_session(config) as session:
+    with open_session(config, deliver=True) as session:
         emit(retraining.cancel(session, request_id, reason), as_json, _print_state)
 
 
@@ -181,7 +181,7 @@ def promote(
     """
     from monitor.operations import retraining
 
-    with open_session(config) as session:
+    with open_session(config, deliver=True) as session:
         emit(retraining.promote(session, model, version, force, reason), as_json, _print_champion)
 
 
@@ -193,7 +193,7 @@ def rollback(model: ModelName, reason: Why = None, as_json: Json = False, config
     """
     from monitor.operations import retraining
 
-    with open_session(config) as session:
+    with open_session(config, deliver=True) as session:
         emit(retraining.rollback(session, model, reason), as_json, _print_champion)
 
 
