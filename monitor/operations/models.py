@@ -15,7 +15,7 @@ def overview(session: Session) -> list[ModelStatus]:
     with session.store.read() as connection:
         open_alerts = alerts.listed(connection, session.settings)
         standings = runs.standings(connection, list(session.settings.models))
-        good_cycles = state.by_scope(connection, "last-good-cycle")
+        good_cycles = state.by_scope(connection, state.LAST_GOOD_CYCLE)
     statuses = []
     for name, model in session.settings.models.items():
         severities = [alert.severity for alert in open_alerts if alert.model == name]

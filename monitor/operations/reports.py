@@ -17,7 +17,7 @@ def weekly_report(session: Session, model: str, week: date | None = None) -> str
     """As things stand; or for the week that holds the day `week`, as it was sent if it was."""
     settings, service, watched = session.settings, session.settings.service, session.settings.model(model)
     with session.store.read() as connection:
-        if (first := reports.first_scored_at(connection, model)) is None:
+        if (first := runs.first_scored_at(connection, model)) is None:
             raise NotFoundError(f"No run of {model} has been judged yet. Run `scorewatch process` first.")
         if week is None:
             return report.latest(connection, settings, watched).html(settings)

@@ -36,7 +36,7 @@ def report(job: Job, failures: list[Failure]) -> None:
         set_failing(job, tx, "cycle", [failure.message for failure in failures])
         if not failures:
             set_failing(job, tx, "gate", [])
-            state.keep(tx, job.model.name, "last-good-cycle", datetime.now(UTC).isoformat())
+            state.keep(tx, job.model.name, state.LAST_GOOD_CYCLE, datetime.now(UTC).isoformat())
 
 
 def send_heartbeat(settings: Settings) -> None:

@@ -8,7 +8,7 @@ from monitor.config.model import Model
 from monitor.config.settings import Settings
 from monitor.reporting import phrases, schedule
 from monitor.results.reports import PublishedReport
-from monitor.store import outbox, reports
+from monitor.store import outbox, reports, runs
 from monitor.store.database import Store
 
 
@@ -16,7 +16,7 @@ def publish_due(store: Store, settings: Settings, model: Model, now: datetime) -
     """Only the newest that is due: after a replay or an outage, nobody wants the weeks between."""
     week = schedule.newest_due(now, settings.service)
     with store.read() as connection:
-        first = None if _is_sent(connection, model, week) else reports.first_scored_at(connection, model.name)
+        first = None if _is_sent(connection, model, week) else runs.first_scored_at(connection, model.name)
         if first is None or first > now:
             return
         from monitor.reporting import report, standing  # matplotlib is slow to import

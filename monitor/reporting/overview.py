@@ -32,7 +32,7 @@ def glances(connection: Connection, settings: Settings) -> list[Glance]:
     """The model that needs attention most comes first."""
     found = []
     for model in settings.models.values():
-        standing = present(connection, settings, model, runs=1)
+        standing = present(connection, settings, model, last=1)
         answers = answers_of(standing)
         found.append(Glance(standing, answers, agenda_of(standing, answers)))
     return sorted(found, key=lambda glance: _WORST_FIRST.index(glance.agenda.status))
@@ -41,9 +41,8 @@ def glances(connection: Connection, settings: Settings) -> list[Glance]:
 def page_of_runs(connection: Connection, model: Model, before: str | None) -> tuple[list[RunResult], bool]:
     """Newest first, and whether there are older ones."""
     last = None if before is None else runs.get(connection, model.name, before)
-    stored = runs.results_json(connection, model.name, last=RUNS_ON_A_PAGE + 1, before=last)
-    newest_first = [RunResult.model_validate_json(each) for each in reversed(stored[-RUNS_ON_A_PAGE:])]
-    return newest_first, len(stored) > RUNS_ON_A_PAGE
+    newest_first = runs.results(connection, model.name, RUNS_ON_A_PAGE + 1, before=last)[::-1]
+    return newest_first[:RUNS_ON_A_PAGE], len(newest_first) > RUNS_ON_A_PAGE
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,7 @@ from monitor.results.drift import Acceptance
 from monitor.results.retraining import Request
 from monitor.results.run import RunResult
 from monitor.retraining import clock
-from monitor.store import acceptances, alerts, reports, runs
+from monitor.store import acceptances, alerts, runs
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,7 @@ def weekly(
         answers,
         _evidence(connection, standing, standing.matured, answers),
         [alert for alert in every_alert if alert.resolved_at and now - WEEK < alert.resolved_at <= now],
-        [] if is_rebuilt else reports.pending_keys(connection, name),
+        [] if is_rebuilt else runs.pending_keys(connection, name),
         now,
         week,
         is_rebuilt,

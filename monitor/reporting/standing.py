@@ -22,7 +22,7 @@ from monitor.results.performance import Actuals
 from monitor.results.retraining import Request
 from monitor.results.run import RunResult
 from monitor.retraining import champion
-from monitor.store import alerts, reports, requests, state
+from monitor.store import alerts, requests, runs, state
 from monitor.store.signals import MODEL_KINDS
 
 WEEK = timedelta(days=7)
@@ -154,13 +154,13 @@ def causes(run: Outline | RunResult) -> list[Finding]:
 
 
 def present(
-    connection: Connection, settings: Settings, model: Model, until: datetime | None = None, runs: int = HISTORY_RUNS
+    connection: Connection, settings: Settings, model: Model, until: datetime | None = None, last: int = HISTORY_RUNS
 ) -> Standing:
-    current, cycle = champion.current(connection, model.name), state.get(connection, model.name, "last-good-cycle")
+    current, cycle = champion.current(connection, model.name), state.get(connection, model.name, state.LAST_GOOD_CYCLE)
     return Standing(
         model,
         settings.service.timezone,
-        reports.recent_results(connection, model.name, runs, until, until),
+        runs.recent_results(connection, model.name, last, until, until),
         alerts.listed(connection, settings, model.name),
         requests.newest(connection, model.name),
         current.version if current else None,
@@ -171,14 +171,14 @@ def present(
 def past(connection: Connection, settings: Settings, model: Model, until: datetime) -> Standing:
     """As far as the runs tell it: alerts and requests are stored only as they are now."""
     wait = model.actuals.window + model.actuals.lag if model.actuals else timedelta(0)
-    stored = reports.recent_results(connection, model.name, HISTORY_RUNS, until, until - wait)
+    stored = runs.recent_results(connection, model.name, HISTORY_RUNS, until, until - wait)
     then = Standing(model, settings.service.timezone, stored, known_until=until)
     return replace(then, champion=then.scored.version if then.scored else None)
 
 
 def up_to(connection: Connection, settings: Settings, model: Model, run: RunResult) -> Standing:
     """One run with all that is known of it now, and the runs before it."""
-    stored = reports.recent_results(connection, model.name, HISTORY_RUNS, run.scored_at, run.scored_at)
+    stored = runs.recent_results(connection, model.name, HISTORY_RUNS, run.scored_at, run.scored_at)
     earlier = dict(takewhile(lambda each: each[0] != run.run, stored.items()))
     return Standing(model, settings.service.timezone, earlier | {run.run: run.model_dump_json().encode()})
 

@@ -1,12 +1,11 @@
-"""Weekly reports, kept as they were sent, and the runs that a report is made from."""
+"""Weekly reports, kept as they were sent."""
 
 import zlib
-from datetime import date, datetime
+from datetime import date
 
-from sqlalchemy import Column, Connection, Date, LargeBinary, Text, func, select, union
+from sqlalchemy import Column, Connection, Date, LargeBinary, Text, func, select
 
 from monitor.results.reports import WeeklyReport
-from monitor.store.runs import runs
 from monitor.store.schema import FORMAT, Instant, json_of, table
 
 reports = table(
@@ -18,7 +17,6 @@ reports = table(
     Column("verdict", Text, nullable=False),
     Column("html", LargeBinary, nullable=False),
 )
-_JUDGED = runs.c.gate.is_not(None) & runs.c.still_since.is_(None)
 
 
 def keep(tx: Connection, report: WeeklyReport, html: str) -> None:
@@ -41,28 +39,3 @@ def listed(connection: Connection, model: str, last: int | None = None) -> list[
     query = select(*(reports.c[name] for name in WeeklyReport.model_fields)).filter_by(model=model)
     rows = connection.execute(query.order_by(reports.c.week.desc()).limit(last))
     return [WeeklyReport(**row) for row in rows.mappings()]
-
-
-def first_scored_at(connection: Connection, model: str) -> datetime | None:
-    query = select(runs.c.scored_at).where(runs.c.model == model, _JUDGED)
-    first: datetime | None = connection.scalar(query.order_by(runs.c.scored_at).limit(1))
-    return first
-
-
-def pending_keys(connection: Connection, model: str) -> list[str]:
-    query = select(runs.c.key).where(runs.c.model == model, ~_JUDGED)
-    return list(connection.scalars(query.order_by(runs.c.scored_at)))
-
-
-def recent_results(
-    connection: Connection, model: str, last: int, scored_until: datetime | None, matured_until: datetime | None
-) -> dict[str, bytes]:
-    """The last judged runs and the last matured ones, as JSON by key, oldest first."""
-    newest = select(runs.c.key).where(runs.c.model == model, _JUDGED)
-    newest = newest.order_by(runs.c.scored_at.desc(), runs.c.key.desc()).limit(last)
-    matured = newest.where(runs.c.actuals.in_(["withheld", "provisional", "final"]))
-    scored = newest.where(runs.c.scored_at <= scored_until) if scored_until else newest
-    matured = matured.where(runs.c.scored_at <= matured_until) if matured_until else matured
-    keys = union(select(scored.subquery()), select(matured.subquery()))
-    wanted = select(runs.c.key, runs.c.result).where(runs.c.model == model, runs.c.key.in_(keys))
-    return {key: json_of(result) for key, result in connection.execute(wanted.order_by(runs.c.scored_at, runs.c.key))}

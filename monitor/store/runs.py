@@ -18,6 +18,7 @@ from sqlalchemy import (
     func,
     select,
     tuple_,
+    union,
 )
 
 from monitor.errors import NotFoundError
@@ -90,6 +91,7 @@ class Run:
 
 
 _STATE = [runs.c[each.name] for each in fields(Run)]
+_JUDGED = runs.c.gate.is_not(None) & runs.c.still_since.is_(None)
 _POSITION = tuple_(runs.c.scored_at, runs.c.key)
 
 
@@ -129,7 +131,7 @@ def listed(
 
 
 def last_usable(connection: Connection, run: Run) -> str | None:
-    query = _window(select(runs.c.key), run.model, 1, None, run, judged=True)
+    query = _window(select(runs.c.key), run.model, 1, before=run, judged=True)
     key: str | None = connection.scalar(query.where(runs.c.gate != "block"))
     return key
 
@@ -165,35 +167,47 @@ def result(connection: Connection, model: str, key: str) -> RunResult:
     return decode(RunResult, payload)
 
 
-def results_json(
-    connection: Connection,
-    model: str,
-    *,
-    last: int | None = None,
-    until: datetime | None = None,
-    before: Run | None = None,
-    judged: bool = False,
-) -> list[bytes]:
+def results_json(connection: Connection, model: str, last: int | None, before: Run | None = None) -> list[bytes]:
     """Oldest first, as stored, for callers that only pass them on."""
-    query = _window(select(runs.c.result), model, last, until, before, judged)
+    query = _window(select(runs.c.result), model, last, before=before)
     return [json_of(payload) for payload in reversed(connection.scalars(query).all())]
 
 
-def results(
-    connection: Connection,
-    model: str,
-    *,
-    last: int | None = None,
-    until: datetime | None = None,
-    judged: bool = False,
-) -> list[RunResult]:
+def results(connection: Connection, model: str, last: int | None, before: Run | None = None) -> list[RunResult]:
     """Oldest first."""
-    stored = results_json(connection, model, last=last, until=until, judged=judged)
-    return [RunResult.model_validate_json(each) for each in stored]
+    return [RunResult.model_validate_json(each) for each in results_json(connection, model, last, before)]
+
+
+def first_scored_at(connection: Connection, model: str) -> datetime | None:
+    query = select(runs.c.scored_at).where(runs.c.model == model, _JUDGED)
+    first: datetime | None = connection.scalar(query.order_by(runs.c.scored_at).limit(1))
+    return first
+
+
+def pending_keys(connection: Connection, model: str) -> list[str]:
+    query = select(runs.c.key).where(runs.c.model == model, ~_JUDGED)
+    return list(connection.scalars(query.order_by(runs.c.scored_at)))
+
+
+def recent_results(
+    connection: Connection, model: str, last: int, scored_until: datetime | None, matured_until: datetime | None
+) -> dict[str, bytes]:
+    """The last judged runs and the last matured ones, as JSON by key, oldest first."""
+    scored = _window(select(runs.c.key), model, last, scored_until, judged=True)
+    matured = _window(select(runs.c.key), model, last, matured_until, judged=True)
+    matured = matured.where(runs.c.actuals.in_(["withheld", "provisional", "final"]))
+    keys = union(select(scored.subquery()), select(matured.subquery()))
+    wanted = select(runs.c.key, runs.c.result).where(runs.c.model == model, runs.c.key.in_(keys))
+    return {key: json_of(result) for key, result in connection.execute(wanted.order_by(runs.c.scored_at, runs.c.key))}
 
 
 def _window(
-    query: Select[Any], model: str, last: int | None, until: datetime | None, before: Run | None, judged: bool
+    query: Select[Any],
+    model: str,
+    last: int | None,
+    until: datetime | None = None,
+    before: Run | None = None,
+    judged: bool = False,
 ) -> Select[Any]:
     query = query.where(runs.c.model == model)
     if until:
@@ -201,7 +215,7 @@ def _window(
     if before:
         query = query.where(before.position > _POSITION, runs.c.key != before.key)
     if judged:
-        query = query.where(runs.c.gate.is_not(None), runs.c.still_since.is_(None))
+        query = query.where(_JUDGED)
     return query.order_by(runs.c.scored_at.desc(), runs.c.key.desc()).limit(last)
 
 

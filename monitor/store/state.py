@@ -6,6 +6,8 @@ from sqlalchemy import JSON, Column, Connection, Text, select
 
 from monitor.store.schema import put, table
 
+LAST_GOOD_CYCLE = "last-good-cycle"  # when it ended, by the real clock
+
 state = table(
     "state",
     Column("scope", Text, primary_key=True),  # a model's name, or "" for the service
