@@ -1,4 +1,4 @@
-"""Numbers and lists written as a person would say them."""
+"""Numbers, lists and long texts written as a person would say them."""
 
 import math
 from collections.abc import Sequence
@@ -46,3 +46,7 @@ def span(length: timedelta) -> str:
         if seconds >= 2 * size or seconds == size:
             return count(round(seconds / size), unit)
     return count(round(seconds), "second")
+
+
+def shorten(text: str, most: int) -> str:
+    return text if len(text) <= most else text[: most - 1] + "\N{HORIZONTAL ELLIPSIS}"

@@ -24,6 +24,10 @@ Config = Annotated[
 Json = Annotated[bool, typer.Option("--json", help="Print strict JSON, and nothing else, on stdout.")]
 ModelName = Annotated[str, typer.Argument(metavar="MODEL", help="A model's name in the configuration.")]
 RunKey = Annotated[str, typer.Argument(metavar="RUN", help="A value of the run column, such as 2026-03-01.")]
+Delimiter = Annotated[str | None, typer.Option(metavar="CHARACTER", help="Between a CSV's fields.")]
+DecimalMark = Annotated[str | None, typer.Option(metavar=".|,", help="A CSV's decimal mark.")]
+Encoding = Annotated[str | None, typer.Option(metavar="NAME", help="A CSV's, such as cp1252.")]
+TimeFormat = Annotated[str | None, typer.Option(metavar="FORMAT", help="A CSV's, such as %d/%m/%Y.")]
 
 BLOCKED = 3  # the exit code
 UNKNOWN = "-"

@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from monitor.cli.common import Json, emit, group, print_table, say
+from monitor.cli.common import DecimalMark, Delimiter, Encoding, Json, TimeFormat, emit, group, print_table, say
+from monitor.cli.results import drift_figures
 from monitor.words import listed, percent
 
 if TYPE_CHECKING:
@@ -25,10 +26,10 @@ def drift(
     exclude: Annotated[
         list[str] | None, typer.Option(metavar="COLUMN", help="A column to leave out, such as an id. May be repeated.")
     ] = None,
-    delimiter: Annotated[str | None, typer.Option(metavar="CHARACTER", help="Between a CSV's fields.")] = None,
-    decimal: Annotated[str | None, typer.Option(metavar=".|,", help="A CSV's decimal mark.")] = None,
-    encoding: Annotated[str | None, typer.Option(metavar="NAME", help="A CSV's, such as cp1252.")] = None,
-    time_format: Annotated[str | None, typer.Option(metavar="FORMAT", help="A CSV's, such as %d/%m/%Y.")] = None,
+    delimiter: Delimiter = None,
+    decimal: DecimalMark = None,
+    encoding: Encoding = None,
+    time_format: TimeFormat = None,
     as_json: Json = False,
 ) -> None:
     """Compare two files, column by column.
@@ -44,11 +45,7 @@ def drift(
 
 
 def _print_drift(result: "DriftResult") -> None:
-    rows = []
-    for name, column in result.features.items():
-        psi, ks = (None if figure is None else f"{figure:.3f}" for figure in (column.psi, column.ks))
-        missing = None if column.missing is None else percent(column.missing)
-        rows.append([name, column.drift, psi, ks, missing, _remark(column)])
+    rows = [[name, column.drift, *drift_figures(column), _remark(column)] for name, column in result.features.items()]
     print_table(["Column", "Drift", "PSI", "KS", "Missing", "What moved"], rows)
     for name, reason in result.left_out.items():
         say(f"Left out {name}: {reason}")

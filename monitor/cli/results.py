@@ -60,7 +60,8 @@ def _print_outcomes(result: "RunResult") -> None:
         say(f"\nActuals: {actuals.state}{due}. {actuals.reason or ''}".rstrip())
     estimated, measured = result.estimated or {}, performance.metrics if performance else {}
     if estimated or measured:
-        where = f" on {performance.rows:,} {performance.population} rows".replace(" all", "") if performance else ""
+        noun = "holdout row" if performance and performance.population == "holdout" else "row"
+        where = f" on {words.count(performance.rows, noun)}" if performance else ""
         rows = [[name, _interval(estimated.get(name)), _interval(measured.get(name))] for name in measured | estimated]
         say()
         print_table(["Metric", "Estimated", f"Measured{where}"], rows)
@@ -70,17 +71,20 @@ def _print_outcomes(result: "RunResult") -> None:
         print_table(["Holdout", "This run"], [[name, _interval(figure)] for name, figure in figures.items()])
 
 
-def _drift_row(name: str, drift: "ColumnDrift") -> list[str | None]:
-    psi, ks = (None if figure is None else f"{figure:.3f}" for figure in (drift.psi, drift.ks))
-    missing = None if drift.missing is None else words.percent(drift.missing)
-    return [name, f"{drift.drift} (seasonal)" if drift.seasonal else drift.drift, psi, ks, missing, drift.since or ""]
-
-
 def _value(estimate: "Estimate | None") -> str | None:
     return words.number(estimate.value) if estimate else None
 
 
+def drift_figures(drift: "ColumnDrift") -> list[str | None]:
+    """PSI, KS, and the share that is missing."""
+    psi, ks = (None if figure is None else f"{figure:.3f}" for figure in (drift.psi, drift.ks))
+    return [psi, ks, None if drift.missing is None else words.percent(drift.missing)]
+
+
+def _drift_row(name: str, drift: "ColumnDrift") -> list[str | None]:
+    level = f"{drift.drift} (seasonal)" if drift.seasonal else drift.drift
+    return [name, level, *drift_figures(drift), drift.since or ""]
+
+
 def _interval(estimate: "Estimate | None") -> str | None:
-    if not estimate or estimate.low is None or estimate.high is None:
-        return _value(estimate)
-    return f"{_value(estimate)} ({words.number(estimate.low)} to {words.number(estimate.high)})"
+    return estimate.written() if estimate else None

@@ -1,13 +1,22 @@
 """Commands for getting started."""
 
-import os
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
 from monitor.cli import common
-from monitor.cli.common import Config, Json, emit, group, say, settings_from
+from monitor.cli.common import (
+    Config,
+    DecimalMark,
+    Delimiter,
+    Encoding,
+    Json,
+    TimeFormat,
+    emit,
+    group,
+    say,
+    settings_from,
+)
 from monitor.words import count, listed
 
 if TYPE_CHECKING:
@@ -35,10 +44,10 @@ def init(
     time: Annotated[str | None, typer.Option(metavar="COLUMN", help="When a run was scored.")] = None,
     label: Annotated[str | None, typer.Option(metavar="COLUMN", help="What really happened.")] = None,
     positive: Annotated[str | None, typer.Option(metavar="VALUE", help="The label that the score predicts.")] = None,
-    delimiter: Annotated[str | None, typer.Option(metavar="CHARACTER", help="Between a CSV's fields.")] = None,
-    decimal: Annotated[str | None, typer.Option(metavar=".|,", help="A CSV's decimal mark.")] = None,
-    encoding: Annotated[str | None, typer.Option(metavar="NAME", help="A CSV's, such as cp1252.")] = None,
-    time_format: Annotated[str | None, typer.Option(metavar="FORMAT", help="A CSV's, such as %d/%m/%Y.")] = None,
+    delimiter: Delimiter = None,
+    decimal: DecimalMark = None,
+    encoding: Encoding = None,
+    time_format: TimeFormat = None,
     force: Annotated[bool, typer.Option("--force", help="Replace the configuration if there is one.")] = False,
     as_json: Json = False,
     config: Config = None,
@@ -50,13 +59,13 @@ def init(
 
     Example: scorewatch init --url "$WAREHOUSE_URL" --reference validation.parquet --predictions scoring.churn
     """
-    from monitor.config.load import FILE_NAME
+    from monitor.config.load import default_path
     from monitor.operations.init import Hints, init
 
     options = {"delimiter": delimiter, "decimal": decimal, "encoding": encoding, "time_format": time_format}
     csv = {key: value for key, value in options.items() if value}
     hints = Hints(url, reference, predictions, actuals, name, task, id_, score, run, time, label, positive, csv)
-    path = config or common.leading_config or Path(os.environ.get("SCOREWATCH_CONFIG") or FILE_NAME)
+    path = config or common.leading_config or default_path()
     emit(init(path, hints, force=force), as_json, _print_proposal)
 
 

@@ -12,13 +12,16 @@ from pydantic_core import ErrorDetails
 from monitor.config.settings import Settings
 from monitor.errors import InputError, suggest
 
-FILE_NAME = "scorewatch.toml"
 _VARIABLE = re.compile(r"\$\{(\w+)\}")
 _SET_BY_US = ("folder", "name")
 
 
+def default_path() -> Path:
+    return Path(os.environ.get("SCOREWATCH_CONFIG") or "scorewatch.toml")
+
+
 def load_settings(path: Path | None = None) -> Settings:
-    path = path or Path(os.environ.get("SCOREWATCH_CONFIG") or FILE_NAME)
+    path = path or default_path()
     try:
         written = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except FileNotFoundError:

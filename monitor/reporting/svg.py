@@ -197,7 +197,7 @@ def _share(share: float) -> str:
 def _shortened(label: str) -> str:
     """On one line, and without the control characters that XML cannot hold."""
     label = "".join(letter if letter.isprintable() else " " for letter in label).strip() or "(blank)"
-    return label if len(label) <= _LONGEST_LABEL else label[: _LONGEST_LABEL - 1] + "\N{HORIZONTAL ELLIPSIS}"
+    return words.shorten(label, _LONGEST_LABEL)
 
 
 def _described(chart: Chart) -> str:

@@ -1,11 +1,14 @@
 """What all results and stored summaries are built from."""
 
 import base64
+from collections.abc import Callable
 from typing import Annotated, Any
 
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, PlainSerializer, PlainValidator
+
+from monitor.words import number
 
 
 class Record(BaseModel):
@@ -21,6 +24,11 @@ class Estimate(Record):
     value: float
     low: float | None = None
     high: float | None = None
+
+    def written(self, write: Callable[[float], str] = number) -> str:
+        """Such as 0.79 (0.77 to 0.81)."""
+        bounds = "" if self.low is None or self.high is None else f" ({write(self.low)} to {write(self.high)})"
+        return write(self.value) + bounds
 
 
 def _pack(array: NDArray[Any]) -> dict[str, Any]:

@@ -28,7 +28,3 @@ def send(channel: Channel, message_id: str, message: Message) -> DeliveryError |
     except Exception as error:  # a library's own words may hold the URL
         return DeliveryError(f"sending raised {type(error).__name__}")
     return None
-
-
-def shorten(text: str, most: int) -> str:
-    return text if len(text) <= most else text[: most - 1] + "\N{HORIZONTAL ELLIPSIS}"

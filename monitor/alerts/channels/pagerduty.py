@@ -2,9 +2,10 @@
 
 from typing import Any
 
-from monitor.alerts.channels import http, shorten
+from monitor.alerts.channels import http
 from monitor.config.channels import Channel
 from monitor.results.alerts import Alert, Message
+from monitor.words import shorten
 
 _SUMMARY_LENGTH = 1024
 _ACTIONS = {

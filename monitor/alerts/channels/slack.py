@@ -3,9 +3,10 @@
 import html
 import re
 
-from monitor.alerts.channels import http, shorten
+from monitor.alerts.channels import http
 from monitor.config.channels import Channel
 from monitor.results.alerts import Message
+from monitor.words import shorten
 
 _HEADER_LENGTH = 150
 _SECTION_LENGTH = 3000
