@@ -11,8 +11,8 @@ _ALREADY_THERE = 409
 
 
 def send(channel: Channel, message_id: str, message: Message) -> None:
-    base, _, path = channel.address.rpartition("/api/")
-    airflow_3 = path.startswith("v2/")
+    base, _, path = channel.address.rpartition("/api/v")
+    airflow_3 = path.startswith("2/")
     credentials = _credentials(channel, base, airflow_3)
     if message.type == "alert.test":  # a test must not start a training job
         dag = http.check(http.call("GET", channel.address.removesuffix("/dagRuns"), **credentials)).json()
