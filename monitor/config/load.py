@@ -12,12 +12,13 @@ from pydantic_core import ErrorDetails
 from monitor.config.settings import Settings
 from monitor.errors import InputError, suggest
 
+FILE_NAME = "scorewatch.toml"
 _VARIABLE = re.compile(r"\$\{(\w+)\}")
 _SET_BY_US = ("folder", "name")
 
 
 def default_path() -> Path:
-    return Path(os.environ.get("SCOREWATCH_CONFIG") or "scorewatch.toml")
+    return Path(os.environ.get("SCOREWATCH_CONFIG") or FILE_NAME)
 
 
 def load_settings(path: Path | None = None) -> Settings:
