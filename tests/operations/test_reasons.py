@@ -8,6 +8,10 @@ def test_a_reason_keeps_its_lines_and_loses_its_margins():
     assert required_reason(" Out of memory:\n\tin fit()\n") == "Out of memory:\n\tin fit()"
 
 
+def test_joined_characters_are_plain_text():
+    assert required_reason("Ask \U0001f469\u200d\U0001f4bb") == "Ask \U0001f469\u200d\U0001f4bb"
+
+
 def test_a_blank_reason_is_none_or_refused():
     assert optional_reason(None) is None and optional_reason(" \n") is None
     with pytest.raises(InputError, match="empty"):

@@ -20,6 +20,7 @@ def test_a_challenger_passes_is_promoted_and_is_rolled_back(tmp_path):
     with Receiver() as receiver:
         project = decayed(tmp_path, more=DECISION + channel(receiver))
         project.submit("--threshold", 0.3)
+        assert receiver.events("retraining.submitted")  # without waiting for the next `process`
         early = project.score(1, "v1", "v2", changed=True).process()("compare", "churn", "--challenger", "v2")
         assert (early["verdict"], early["rows"], early["shadow"]["shared_rows"]) == ("wait", 0, ROWS)
         assert key(8) in early["summary"]
