@@ -8,7 +8,16 @@ import numpy as np
 from monitor.checks.history import Judged
 from monitor.config.model import Model
 from monitor.results.base import Counts
-from monitor.results.drift import BriefDrift, Change, ColumnDrift, DriftLevel, GateVerdict, GroupDrift, Move
+from monitor.results.drift import (
+    BriefDrift,
+    Change,
+    ColumnDrift,
+    DriftLevel,
+    GateVerdict,
+    GroupDrift,
+    Move,
+    has_drifted,
+)
 from monitor.results.findings import Finding, Judgement, Kind
 from monitor.stats.drift import ks_p, psi, psi_p
 from monitor.stats.summary import ColumnProfile, ColumnSummary, GroupSummary, Profile, Summary
@@ -156,10 +165,6 @@ class Comparison:
         scores = [drifts.pop(name) for name in self._scores if name in drifts]
         worst = min(scores, key=lambda score: (_RANK[score.drift], -(score.psi or 0)), default=None)
         return GroupDrift(rows=group.rows, features=drifts, score=worst)
-
-
-def has_drifted(drift: ColumnDrift | BriefDrift) -> bool:
-    return drift.drift in ("moderate", "major")
 
 
 def _weight(drift: ColumnDrift) -> float:

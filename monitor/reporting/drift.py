@@ -9,9 +9,8 @@ from monitor import words
 from monitor.reporting import phrases
 from monitor.reporting.charts import Bar, BarChart
 from monitor.reporting.outline import Outline
-from monitor.reporting.questions import has_drifted
 from monitor.reporting.standing import HISTORY_RUNS, Standing, all_findings
-from monitor.results.drift import BriefDrift, ColumnDrift
+from monitor.results.drift import BriefDrift, ColumnDrift, has_drifted
 from monitor.results.run import RunResult
 from monitor.stats.summary import ColumnProfile, ColumnSummary, Profile, Summary
 from monitor.store import evaluations, references

@@ -6,11 +6,11 @@ from functools import cached_property
 from monitor.reporting import curves, drift
 from monitor.reporting.charts import BarChart, Chart, LineChart
 from monitor.reporting.phrases import METRICS, amount
-from monitor.reporting.questions import PAYS, RIGHT, Answer, has_drifted, lead_metrics
+from monitor.reporting.questions import PAYS, RIGHT, Answer, lead_metrics
 from monitor.reporting.standing import Standing
 from monitor.reporting.trends import Trends
 from monitor.results.base import Estimate
-from monitor.results.drift import ColumnDrift
+from monitor.results.drift import ColumnDrift, has_drifted
 from monitor.results.findings import Finding
 from monitor.results.holdout import Effect, HoldoutResult
 from monitor.results.performance import Measured, Metrics

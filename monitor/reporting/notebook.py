@@ -1,9 +1,8 @@
 """How the result of `monitor.drift()` shows itself in a notebook."""
 
 from monitor.reporting import drift
-from monitor.reporting.questions import has_drifted
 from monitor.reporting.render import fill
-from monitor.results.drift import ColumnDrift
+from monitor.results.drift import ColumnDrift, has_drifted
 from monitor.stats.summary import Profile, Summary
 
 _FEWEST_CHARTS = 4  # also where nothing has drifted

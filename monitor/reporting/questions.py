@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from monitor import words
 from monitor.reporting.phrases import KIND_TITLES, METRICS, amount, sentence, with_interval
 from monitor.reporting.standing import Moment, Standing, all_findings, with_symptoms
-from monitor.results.drift import BriefDrift, ColumnDrift
+from monitor.results.drift import has_drifted
 from monitor.results.findings import Kind, Severity
 from monitor.results.holdout import Effect
 from monitor.results.reports import Status
@@ -91,10 +91,6 @@ def answers_at(standing: Standing, moment: Moment) -> list[Answer]:
         answers.append(_pays(standing, moment.matured or moment.scored))
     found = {each.kind: each.severity for _, cause in moment.causes for each in with_symptoms(cause)}
     return [_troubled(answer, found) for answer in answers]
-
-
-def has_drifted(column: ColumnDrift | BriefDrift | None) -> bool:
-    return column is not None and column.drift in ("moderate", "major")
 
 
 def _fit(standing: Standing, run: RunResult) -> Answer:

@@ -58,6 +58,10 @@ class BriefDrift(Record):
     drift: DriftLevel
 
 
+def has_drifted(column: ColumnDrift | BriefDrift | None) -> bool:
+    return column is not None and column.drift in ("moderate", "major")
+
+
 class GroupDrift(Record):
     """Drift within one level of a segment, or within one arm of the holdout."""
 
