@@ -5,7 +5,7 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from monitor.config.datasets import Actuals, Guardrail, Holdout, Predictions, Reference, RunLog
+from monitor.config.datasets import Actuals, Guardrail, Holdout, Predictions, Reference, RunLog, Treatments
 from monitor.config.values import Duration, Interval, Positive, Scalar, Section, Share
 from monitor.errors import suggest
 from monitor.results.drift import Thresholds
@@ -111,6 +111,16 @@ class Model(Section):
         if isinstance(self.score, dict):
             return [self.score[name] for name in self.classes]
         return [self.score] if self.score else []
+
+    @property
+    def treated_column(self) -> str | None:
+        """The column of the predictions that says who got the action."""
+        return self.holdout.treated if self.holdout and isinstance(self.holdout.treated, str) else None
+
+    @property
+    def treatments(self) -> Treatments | None:
+        """The dataset that says so instead."""
+        return self.holdout.treated if self.holdout and isinstance(self.holdout.treated, Treatments) else None
 
     @property
     def metric(self) -> str:

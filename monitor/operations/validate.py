@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Literal
 
 from monitor import words
-from monitor.config.datasets import Dataset, Outcomes, Treatments
+from monitor.config.datasets import Dataset, Outcomes
 from monitor.config.model import Model
 from monitor.config.settings import Settings
 from monitor.errors import InputError, ScorewatchError, SourceError, suggest
@@ -104,8 +104,7 @@ class _Checker:
         reference, predictions, holdout = model.reference, model.predictions, model.holdout
         needed = [model.id, *model.score_columns, *model.segments, predictions.run, predictions.time]
         needed += [predictions.version, predictions.rule_score]
-        if holdout:
-            needed += [holdout.column, holdout.treated if isinstance(holdout.treated, str) else None]
+        needed += [holdout.column if holdout else None, model.treated_column]
         before = self._columns(
             f"{where}.reference", reference, reference.label, reference.version, *model.features or []
         )
@@ -186,7 +185,7 @@ class _Checker:
             self._check_outcomes(f"{where}.{section}", model, feed, is_actuals=feed is model.actuals)
         if model.holdout and (members := model.holdout.members):
             self._columns(f"{where}.holdout", members, model.holdout.id or model.id)
-        if model.holdout and isinstance(offers := model.holdout.treated, Treatments):
+        if offers := model.treatments:
             self._columns(
                 f"{where}.holdout.treated", offers, offers.id or model.id, offers.run or model.predictions.run
             )

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from monitor.checks.actuals import ActualsVerdict, Feed, judge_events, judge_labels
-from monitor.config.datasets import Guardrail, Outcomes, Treatments
+from monitor.config.datasets import Guardrail, Outcomes
 from monitor.config.model import Model
 from monitor.errors import InputError, ScorewatchError
 from monitor.pipeline.cohort import Cohort, load_cohort
@@ -156,8 +156,8 @@ def join_run(
         if reason:
             guardrails[name] = np.full(len(cohort), np.nan)
             verdict.notes.append(f"The guardrail {name} is unknown. {reason}")
-    offers = model.holdout and model.holdout.treated
-    treated = cohort.among(read_treated(source, model, offers, key)) if isinstance(offers, Treatments) else rows.treated
+    offers = model.treatments
+    treated = cohort.among(read_treated(source, model, offers, key)) if offers else rows.treated
     return Joined(replace(rows, outcome=outcome, guardrails=guardrails, treated=treated), verdict)
 
 

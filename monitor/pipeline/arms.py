@@ -6,7 +6,6 @@ from pathlib import Path
 import numpy as np
 import pyarrow.parquet as pq
 
-from monitor.config.datasets import Treatments
 from monitor.config.model import Model
 from monitor.pipeline.cohort import load_cohort
 from monitor.results.run import DecisionValues
@@ -32,7 +31,7 @@ def summarise_arms(
     cohort, rows = load_cohort(model, version, snapshot)
     if rows.holdout is None:
         return None
-    if isinstance(offers := model.holdout.treated, Treatments):
+    if offers := model.treatments:
         treated = cohort.among(read_treated(source, model, offers, key))
         rows = replace(rows, treated=treated if treated.any() else None)  # they may not have been sent yet
     with_arms = (files for files in previous if "holdout" in pq.read_schema(files[0]).names)

@@ -26,7 +26,7 @@ def other_roles(model: Model) -> set[str]:
     names = [model.id, *model.score_columns, reference.label, reference.version]
     names += [predictions.run, predictions.time, predictions.version, predictions.rule_score]
     if holdout:
-        names += [holdout.column, holdout.treated if isinstance(holdout.treated, str) else None]
+        names += [holdout.column, model.treated_column]
     if actuals:
         names += [actuals.label, actuals.event_time]
     return {name for name in names if name}

@@ -11,7 +11,6 @@ from monitor.checks.actuals import ActualsVerdict
 from monitor.checks.history import Seen
 from monitor.checks.holdout import judge_holdout
 from monitor.checks.performance import judge_performance, seeks_leak, with_leak
-from monitor.config.datasets import Treatments
 from monitor.pipeline.actuals import Memo, join_run
 from monitor.pipeline.discovery import token_of
 from monitor.pipeline.early import ARMS
@@ -50,8 +49,7 @@ def feeds_token(job: Job, rows: int) -> str:
         token, since = state.get(connection, model.name, "feeds-token") or ("", 0)
     if job.polling and now - since < rows / _JOINED_ROWS_A_SECOND:
         return str(token)
-    treated = model.holdout and model.holdout.treated
-    feeds = model.actuals, *model.guardrails.values(), treated if isinstance(treated, Treatments) else None
+    feeds = model.actuals, *model.guardrails.values(), model.treatments
     if (fresh := token_of(job, *feeds)) != token:
         with job.write() as tx:
             state.keep(tx, model.name, "feeds-token", [fresh, now])

@@ -23,7 +23,6 @@ from monitor.pipeline.snapshot import (
     read_snapshot,
     score_hashes,
     snapshot_of,
-    treated_column,
 )
 from monitor.sources.datasets import Equals, read
 from monitor.sources.source import Source
@@ -56,7 +55,7 @@ def scan_settings(model: Model) -> dict[str, Any]:
     holdout = model.holdout
     return model.model_dump(mode="json", include=shaping) | {
         "rules": {name: own for name, own in rules.items() if own},
-        "treated": treated_column(model),
+        "treated": model.treated_column,
         "members": holdout.file.name if holdout and holdout.file else None,
     }
 

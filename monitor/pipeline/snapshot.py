@@ -37,7 +37,7 @@ def arm_columns(model: Model, available: Mapping[str, ColumnInfo]) -> Columns:
 
 def identity_columns(model: Model, run: Readable) -> Columns:
     """Those that the fingerprint covers."""
-    levels = [model.predictions.version, model.holdout.column if model.holdout else None, treated_column(model)]
+    levels = [model.predictions.version, model.holdout.column if model.holdout else None, model.treated_column]
     run.require([model.id, *levels])
     scores = usable(model.score_columns, "number", run.available)
     return reading("id", [model.id]) | reading("number", scores) | reading("level", filter(None, levels))
@@ -76,7 +76,7 @@ def snapshot_of(model: Model, chunk: pa.Table, hashes: Hashes, arms: Arms | None
     }
     if arms:
         columns |= {HOLDOUT: to_arrow(arms.holdout), "arm": arms.arm}
-    if treated := treated_column(model):
+    if treated := model.treated_column:
         columns["treated"] = to_arrow(_yes_or_no(treated, chunk[key_of(treated, "level")]))
     if model.predictions.rule_score:
         columns["rule_score"] = column(model.predictions.rule_score, pa.float64())
@@ -102,7 +102,7 @@ def identity_hashes(model: Model, snapshot: pa.Table, scored: Hashes | None = No
         scored = score_hashes(model, snapshot, id_hashes(snapshot["id"]))
     names = ["version"] if model.predictions.version else []
     names += [HOLDOUT, "arm"] if model.holdout and model.holdout.column else []
-    names += ["treated"] if treated_column(model) else []
+    names += ["treated"] if model.treated_column else []
     # A snapshot taken under other settings may lack some; its rows then match none.
     return row_hashes(scored, (snapshot[name] for name in names if name in snapshot.column_names))
 
@@ -124,10 +124,6 @@ def read_snapshot(files: Sequence[Path]) -> Iterator[pa.Table]:
     for path in files:
         with pq.ParquetFile(path) as file:
             yield from (file.read_row_group(group) for group in range(file.num_row_groups))
-
-
-def treated_column(model: Model) -> str | None:
-    return model.holdout.treated if model.holdout and isinstance(model.holdout.treated, str) else None
 
 
 def _marked(levels: Sequence[str], wanted: Sequence[Scalar]) -> NDArray[np.bool_]:

@@ -9,7 +9,6 @@ from typing import Literal
 
 from sqlalchemy import Connection
 
-from monitor.config.datasets import Treatments
 from monitor.pipeline import judging, maturity, schedule
 from monitor.pipeline.actuals import Memo
 from monitor.pipeline.discovery import note_absent, rows_in
@@ -166,7 +165,7 @@ class Timeline:
 
     def _offers_basis(self, run: Run) -> str | None:
         model = self.job.model
-        if not (model.holdout and isinstance(model.holdout.treated, Treatments)):
+        if not model.treatments:
             return None
         closes = self.job.window_end(run) if model.actuals else run.scored_at + _OFFERS_AWAITED
         return self._feeds_token if self.job.now < closes else "closed"
