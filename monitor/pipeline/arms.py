@@ -8,6 +8,7 @@ import pyarrow.parquet as pq
 
 from monitor.config.model import Model
 from monitor.pipeline.cohort import load_cohort
+from monitor.pipeline.snapshot import HOLDOUT, read_snapshot
 from monitor.results.run import DecisionValues
 from monitor.sources.actuals import read_treated
 from monitor.sources.source import Source
@@ -34,15 +35,13 @@ def summarise_arms(
     if offers := model.treatments:
         treated = cohort.among(read_treated(source, model, offers, key))
         rows = replace(rows, treated=treated if treated.any() else None)  # they may not have been sent yet
-    with_arms = (files for files in previous if "holdout" in pq.read_schema(files[0]).names)
+    with_arms = (files for files in previous if HOLDOUT in pq.read_schema(files[0]).names)
     return count_arms(cohort.hashes, rows, map(_membership, with_arms), decision, acting)
 
 
 def _membership(snapshot: list[Path]) -> Membership:
     ids, holdout = [], []
-    for path in snapshot:
-        with pq.ParquetFile(path) as file:
-            for batch in file.iter_batches(columns=["id", "holdout"]):
-                ids.append(id_hashes(batch["id"]))
-                holdout.append(to_numpy(batch["holdout"], False))
+    for chunk in read_snapshot(snapshot, ["id", HOLDOUT]):
+        ids.append(id_hashes(chunk["id"]))
+        holdout.append(to_numpy(chunk[HOLDOUT], False))
     return Membership(np.concatenate(ids), np.concatenate(holdout))

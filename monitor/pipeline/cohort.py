@@ -93,7 +93,7 @@ def _arrays(snapshot: list[Path]) -> tuple[dict[str, NDArray[Any]], dict[str, di
                 parts[name].append(to_numpy(column))
             elif pa.types.is_boolean(column.type):
                 parts[name].append(to_numpy(column, False))
-            elif name != "bucket":
+            else:
                 levels, codes = encoded(column)
                 known = [names[name].setdefault(level, len(names[name])) for level in levels.to_pylist()]
                 parts[name].append(np.array([*known, -1], np.int32)[codes])

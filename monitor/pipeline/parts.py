@@ -32,7 +32,6 @@ from monitor.stats.summary import Summary
 from monitor.stats.tally import Tally, arms_of
 
 MAX_VERSIONS = 50
-SAMPLED_HOLDOUT = "__holdout"
 
 
 @dataclass(frozen=True)
@@ -112,7 +111,7 @@ def count_chunk(plan: Plan, chunk: pa.Table, counted: Counted) -> pa.Table:
     model = plan.model
     hashes = id_hashes(chunk[key_of(model.id, "id")])
     arms = arms_in(model, chunk) if plan.members is None else arms_by_list(hashes, plan.members)
-    snapshot = snapshot_of(model, chunk, hashes, arms)
+    snapshot = snapshot_of(model, chunk, arms)
     scored = score_hashes(model, snapshot, hashes)
     counted.fingerprint.add(identity_hashes(model, snapshot, scored))
 
@@ -125,7 +124,6 @@ def count_chunk(plan: Plan, chunk: pa.Table, counted: Counted) -> pa.Table:
             counted.tallies[version].add(named)
             if plan.sample_rows:
                 sampled = {**named.segments, **named.columns}
-                sampled |= {SAMPLED_HOLDOUT: to_arrow(arms.holdout[rows])} if arms else {}
         customers = Customers(counting.sample_rows(plan.sample_rows) if counting else 0)
         counted.customers.setdefault(version, customers).add(hashes[rows], scored[rows], sampled)
     return snapshot

@@ -8,20 +8,22 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from monitor.errors import InputError, NotFoundError
+from monitor.pipeline.features import other_roles
 from monitor.pipeline.job import Job, digest
 from monitor.pipeline.reference import build_reference, reference_settings
-from monitor.pipeline.reference_rows import OUTCOME
 from monitor.retraining import champion
-from monitor.sources.datasets import change_token
+from monitor.sources.datasets import change_token, describe
 from monitor.stats.arrays import to_numpy
 from monitor.stats.estimation import Estimator, fit_estimator
 from monitor.stats.grid import Grid
 from monitor.stats.joint import Binned, binned_of
 from monitor.stats.performance import Baseline, baseline_of
+from monitor.stats.rows import OUTCOME
 from monitor.stats.summary import Profile
 from monitor.store import references, runs, state
 from monitor.store.references import Part
 from monitor.store.schema import R, encode
+from monitor.words import listed
 
 NONE = "none"  # the digest of a version that has no reference
 
@@ -37,7 +39,15 @@ class References:
 
     @cached_property
     def _settings(self) -> str:
-        return self._job.settings_digest("reference", reference_settings(self._job.model))
+        """Three digests: of where the rows are, of what their values mean, and of all settings."""
+        job, own = self._job, reference_settings(self._job.model)
+        meaning = [own[key] for key in ("task", "score", "categorical", "positive")]
+        return " ".join(job.settings_digest("reference", part) for part in (own["reference"], meaning, own))
+
+    def _shares_settings(self, version: str, digests: int) -> bool:
+        return (
+            version in self._stored and self._stored[version][0].split()[:digests] == self._settings.split()[:digests]
+        )
 
     @cached_property
     def _stored(self) -> dict[str, tuple[str, str]]:
@@ -99,7 +109,7 @@ class References:
         return self._binned.get(version)
 
     def rebuild(self, version: str) -> Profile:
-        if self._build(version) == NONE:
+        if self._build(version) is None:
             raise NotFoundError(f"The reference has no rows for version {version!r}. Add them, then try again.")
         profile = self.profile(version)
         assert profile
@@ -117,28 +127,29 @@ class References:
 
     def _ensure(self, version: str) -> str:
         job = self._job
-        is_current = version in self._stored and self._stored[version][0] == self._settings
-        if is_current or not self._describes(version):
+        if self._shares_settings(version, 3) or not self._describes(version):
             return self.stored_digest(version)
         if version in self._stored:
-            return self._build(version)
+            if self._shares_settings(version, 2) and not self._is_readable():
+                return self._narrow(version)
+            return self._build(version) or self._narrow(version)
         # A version without rows is looked for again only when the reference may have changed.
         name, token = f"no-reference {version}", change_token(job.source, job.model.reference)
         with job.store.read() as connection:
             if token and state.get(connection, job.model.name, name) == [self._settings, token]:
                 return NONE
-        if (built := self._build(version)) == NONE:
+        if (built := self._build(version)) is None:
             with job.write() as tx:
                 state.keep(tx, job.model.name, name, [self._settings, token])
-        return built
+        return built or NONE
 
     def _describes(self, version: str) -> bool:
         """A reference without a version column belongs to one version: the champion when it is first read."""
         model = self._job.model
         if model.reference.version or not model.predictions.version:
             return True
-        if any(settings == self._settings for settings, _ in self._stored.values()):
-            return False
+        if owners := [each for each in self._stored if self._shares_settings(each, 1)]:
+            return version in owners
         return (model.champion or self._champion()) in (None, version)
 
     def _champion(self) -> str | None:
@@ -146,11 +157,40 @@ class References:
             current = champion.current(connection, self._job.model.name)
         return current.version if current else self._job.model.champion
 
-    def _build(self, version: str) -> str:
+    def _is_readable(self) -> bool:
+        try:
+            return bool(describe(self._job.source, self._job.model.reference))
+        except InputError:
+            return False
+
+    def _narrow(self, version: str) -> str:
+        """With the rows gone, the stored profile serves new settings by dropping what is no longer watched."""
+        model, profile, grid = self._job.model, self.profile(version), self._record(Grid, version, "grid")
+        assert profile and grid
+        if added := [name for name in model.features or [] if name not in {*grid.features, *profile.left_out}]:
+            raise InputError(
+                f"{listed(added)} cannot be added to the features, since the reference's rows are gone. Restore them."
+            )
+        unwanted = {
+            *model.exclude,
+            *(set(grid.features) - set(model.features) if model.features else other_roles(model)),
+        }
+        dropped = unwanted & set(grid.features)
+        features = [name for name in grid.features if name not in dropped]
+
+        def narrowed(record: Profile | Grid, **more: list[str]) -> bytes:
+            columns = {name: column for name, column in record.columns.items() if name not in dropped}
+            return encode(record.model_copy(update={"features": features, "columns": columns, **more}))
+
+        segments = [name for name in grid.segments if name in model.segments]
+        return self._save(version, {"profile": narrowed(profile), "grid": narrowed(grid, segments=segments)})
+
+    def _build(self, version: str) -> str | None:
+        """None if the reference has no rows of this version."""
         job = self._job
         built = build_reference(job.source, job.model, version, job.settings.compute)
         if built is None:
-            return self.stored_digest(version)  # its rows were pruned, which changes no result
+            return None
         sample = io.BytesIO()
         pq.write_table(built.sample, sample, compression="zstd")
         parts: dict[Part, bytes | None] = {
@@ -158,11 +198,14 @@ class References:
             "grid": encode(built.grid),
             "baseline": encode(baseline_of(job.model, built.labelled, built.sample)) if built.labelled else None,
             "sample": sample.getvalue(),
-            "estimator": None,
         }
+        return self._save(version, parts)
+
+    def _save(self, version: str, parts: dict[Part, bytes | None]) -> str:
+        parts = {"baseline": self._payload(version, "baseline"), "estimator": None, **parts}
         content = digest(parts["profile"], parts["baseline"])
-        with job.write() as tx:
-            references.save(tx, job.model.name, version, self._settings, content, parts)
+        with self._job.write() as tx:
+            references.save(tx, self._job.model.name, version, self._settings, content, parts)
         self._stored[version] = self._settings, content
         self._payloads |= {(version, part): payload for part, payload in parts.items()}
         return content

@@ -13,11 +13,10 @@ from monitor.pipeline.spill import Spill
 from monitor.sources.labels import Labels
 from monitor.stats.arrays import missing_as_null, plain_text, to_arrow, to_numpy
 from monitor.stats.ids import buckets, id_hashes
-from monitor.stats.rows import Rows
+from monitor.stats.rows import OUTCOME, Rows
 
 SAMPLE_ROWS = 100_000
 LABELLED_ROWS = 3_000_000
-OUTCOME = "__outcome"
 
 
 def label_columns(model: Model) -> Columns:

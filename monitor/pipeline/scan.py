@@ -139,7 +139,7 @@ def _present_rows(source: Source, model: Model, key: str) -> Iterator[Hashes]:
     with run.open(identity_columns(model, run)) as parts:
         for chunk in chunks(batch for part in parts for batch in part.batches()):
             hashes = id_hashes(chunk[key_of(model.id, "id")])
-            snapshot = snapshot_of(model, chunk, hashes, arms_in(model, chunk))
+            snapshot = snapshot_of(model, chunk, arms_in(model, chunk))
             yield identity_hashes(model, snapshot, score_hashes(model, snapshot, hashes))
 
 

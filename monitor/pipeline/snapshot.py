@@ -17,7 +17,7 @@ from monitor.pipeline.counting import usable
 from monitor.sources.datasets import ColumnInfo
 from monitor.sources.values import is_same
 from monitor.stats.arrays import decoded, encoded, to_arrow
-from monitor.stats.ids import Hashes, among, buckets, id_hashes, row_hashes
+from monitor.stats.ids import Hashes, among, id_hashes, row_hashes
 
 HOLDOUT = "holdout"
 _TREATMENT = "treatment"  # the one arm of a holdout that is a list of ids
@@ -60,7 +60,7 @@ def arms_by_list(hashes: Hashes, members: Hashes) -> Arms:
     return Arms(holdout, ~holdout, decoded([_TREATMENT], -holdout.astype(np.int32)))
 
 
-def snapshot_of(model: Model, chunk: pa.Table, hashes: Hashes, arms: Arms | None) -> pa.Table:
+def snapshot_of(model: Model, chunk: pa.Table, arms: Arms | None) -> pa.Table:
     """A score or segment that the chunk lacks is null."""
     names = set(chunk.column_names)
 
@@ -70,7 +70,6 @@ def snapshot_of(model: Model, chunk: pa.Table, hashes: Hashes, arms: Arms | None
 
     columns = {
         "id": chunk[key_of(model.id, "id")],
-        "bucket": to_arrow(buckets(hashes)),
         "version": decoded(*versions_in(model, chunk)),
         **{f"score_{at}": column(name, pa.float64()) for at, name in enumerate(model.score_columns)},
     }
@@ -120,10 +119,10 @@ def snapshot_writer(path: Path, schema: pa.Schema) -> pq.ParquetWriter:
     )
 
 
-def read_snapshot(files: Sequence[Path]) -> Iterator[pa.Table]:
+def read_snapshot(files: Sequence[Path], columns: list[str] | None = None) -> Iterator[pa.Table]:
     for path in files:
         with pq.ParquetFile(path) as file:
-            yield from (file.read_row_group(group) for group in range(file.num_row_groups))
+            yield from (file.read_row_group(group, columns) for group in range(file.num_row_groups))
 
 
 def _marked(levels: Sequence[str], wanted: Sequence[Scalar]) -> NDArray[np.bool_]:

@@ -1,13 +1,13 @@
 """A DataFrame or an Arrow table, read through the same casts as any dataset."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 import pyarrow as pa
 
 from monitor.errors import InputError
 from monitor.sources.casts import select
-from monitor.sources.columns import Batch, ColumnInfo, Wanted, info_of, require_distinct, respell
+from monitor.sources.columns import Batch, ColumnInfo, Wanted, info_of, require_distinct
 from monitor.sources.times import TimeSpelling
 from monitor.sources.values import level_of
 
@@ -26,8 +26,8 @@ def table_of(frame: Any) -> pa.Table:
     return table
 
 
-def describe_table(table: pa.Table, spelled: Iterable[str] = ()) -> dict[str, ColumnInfo]:
-    return respell({field.name: info_of(field.type) for field in table.schema}, spelled)
+def describe_table(table: pa.Table) -> dict[str, ColumnInfo]:
+    return {field.name: info_of(field.type) for field in table.schema}
 
 
 def read_table(table: pa.Table, columns: Wanted) -> Iterator[Batch]:

@@ -17,7 +17,7 @@ from monitor.stats.decision import Ladder, ladder_of
 from monitor.stats.intervals import wilson
 from monitor.stats.metrics import METRICS, measure
 from monitor.stats.ranking import Ranking
-from monitor.stats.rows import BUCKETS, Levels, Rows
+from monitor.stats.rows import BUCKETS, OUTCOME, Levels, Rows
 from monitor.stats.sums import Campaign, Scored, Sums, are_probabilities, campaign_of, has_score
 from monitor.stats.ties import Tie, ties_of
 
@@ -58,9 +58,9 @@ def baseline_of(model: Model, labelled: Rows, sample: pa.Table) -> Baseline:
     features = [
         name
         for name in model.features or sample.column_names
-        if name in sample.column_names and name not in {"__outcome", *model.score_columns, *model.exclude}
+        if name in sample.column_names and name not in {OUTCOME, *model.score_columns, *model.exclude}
     ]
-    ties = ties_of(model.task, sample.select(features), to_numpy(sample["__outcome"]))
+    ties = ties_of(model.task, sample.select(features), to_numpy(sample[OUTCOME]))
     if labelled.score is None:
         return Baseline(metrics=dict.fromkeys(METRICS[model.task]), threshold=threshold, bands=[], ties=ties)
     known = np.isfinite(labelled.outcome) & has_score(labelled.score)

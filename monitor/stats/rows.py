@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 BUCKETS = 64
+OUTCOME = "__outcome"  # the column of a reference's sample that holds `Rows.outcome`
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from monitor.results.retraining import Scores, Shadow
 from monitor.results.run import DecisionValues
+from monitor.stats.importance import centred_ranks
 from monitor.stats.sums import campaign_of, has_score
 
 _QUANTILES = {"p5": 0.05, "p25": 0.25, "p50": 0.5, "p75": 0.75, "p95": 0.95}
@@ -30,7 +31,7 @@ def shadow_of(champion: Score, challenger: Score, decision: DecisionValues) -> S
         shadow.class_agreement = float(np.mean(old.argmax(axis=1) == new.argmax(axis=1)))
     elif len(old):
         if np.ptp(old) and np.ptp(new):
-            shadow.rank_agreement = float(np.corrcoef(_ranks(old), _ranks(new))[0, 1])
+            shadow.rank_agreement = float(np.corrcoef(centred_ranks(old), centred_ranks(new))[0, 1])
         shadow.flagged = _flagged(old, decision)
         if shadow.flagged:
             both = np.minimum(_listed(old, shadow.flagged), _listed(new, shadow.flagged))
@@ -44,12 +45,6 @@ def _distribution(score: Score) -> Scores | None:
     values = score.max(axis=1) if score.ndim > 1 else score
     quantiles = np.quantile(values, list(_QUANTILES.values())).tolist()
     return Scores(mean=float(values.mean()), quantiles=dict(zip(_QUANTILES, quantiles, strict=True)))
-
-
-def _ranks(score: Score) -> Score:
-    """Equal scores share the mean of their ranks."""
-    _, group, sizes = np.unique(score, return_inverse=True, return_counts=True)
-    return np.asarray((sizes.cumsum() - sizes / 2)[group])
 
 
 def _flagged(score: Score, decision: DecisionValues) -> int:

@@ -77,7 +77,7 @@ def test_the_snapshot_holds_scores_arms_and_segments_but_no_features(tmp_path):
     run = customers(500)
     holdout = FULL["holdout"] | {"treatment": ["mail"]}
     found = snapshot_of(Files(tmp_path, run, run, segments=["plan"], holdout=holdout).scan())
-    assert list(found) == ["id", "bucket", "version", "score_0", "holdout", "arm", "treated", "segment_0"]
+    assert list(found) == ["id", "version", "score_0", "holdout", "arm", "treated", "segment_0"]
     assert found["score_0"].equals(run["score"])
     assert found["holdout"].equals(run["arm"] == "none")
     assert found["arm"].notna().equals(run["arm"] == "mail")
@@ -87,9 +87,9 @@ def test_the_snapshot_holds_scores_arms_and_segments_but_no_features(tmp_path):
 def test_a_list_of_ids_makes_the_holdout_without_entering_the_fingerprint(tmp_path):
     (tmp_path / "held.csv").write_text("account\n3\n5\n5\n9999\n")
     files = Files(tmp_path, customers(50), customers(50), holdout={"file": "held.csv", "id": "account"})
-    scan = files.scan(sample_rows=50)
+    scan = files.scan()
     assert snapshot_of(scan).query("holdout")["id"].tolist() == [3, 5]
-    assert sum(scan.samples[""]["__holdout"].to_pylist()) == scan.summaries[""].arms["holdout"].rows == 2
+    assert scan.summaries[""].arms["holdout"].rows == 2
     (tmp_path / "held.csv").write_text("account\n4\n")
     assert files.scan().fingerprint == scan.fingerprint
 
