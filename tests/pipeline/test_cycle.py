@@ -165,3 +165,17 @@ def test_a_challenger_with_an_unusable_reference_holds_up_no_gate(tmp_path, post
     config.write_text(config.read_text().replace('label = "churned"', 'label = "churned"\nversion = "v"'))
     result = project("gate", "churn", key(0))
     assert (result["gate"], result["challengers"]["v2"]["findings"][0]["signature"]) == ("pass", "no-reference")
+
+
+def test_settings_can_change_after_the_training_table_is_dropped(tmp_path, postgres):
+    project = Project(tmp_path, postgres, weeks=2)
+    project.process(0)
+    psi = project("show", "churn", key(0))["features"]["hours"]["psi"]
+    project.sql("DROP TABLE reference")
+    project.configure(model='exclude = ["plan"]', more=LABELS)
+    project.process(1)
+    assert {name: drift["psi"] for name, drift in project("show", "churn", key(0))["features"].items()} == {
+        "hours": psi
+    }
+    project.configure(model='features = ["hours", "plan"]')
+    assert "rows are gone" in project.error("gate", "churn", key(1), code=2)
