@@ -155,7 +155,7 @@ def judge(job: Job, tx: Connection, references: References, run: Run, earlier: l
         ended = newest.scored_at < job.window_end(run) and job.due_at(newest) <= job.now
         gap = judge_holdout(job.model, current, history_of_gap, decision, total, list(offers), ended)
         verdicts |= {"holdout": gap, "holdout-total": add_sums(total, gap_sums) if total else gap_sums}
-        save_rate = gap.holdout and (gap.holdout.recent or gap.holdout).save_rate
+        save_rate = (gap.holdout.recent or gap.holdout).save_rate if gap.holdout else None
     if not withheld and (sums := PERFORMANCE.summary(job, tx, run)):
         history = PERFORMANCE.history(job, tx, [each for each in usable if each.version == run.version])
         baseline = references.baseline(run.champion)

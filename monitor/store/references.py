@@ -42,7 +42,9 @@ def stored(connection: Connection, model: str) -> dict[str, tuple[str, str]]:
 
 
 def payload(connection: Connection, model: str, version: str, part: Part) -> bytes | None:
-    return connection.scalar(select(references.c.payload).filter_by(model=model, version=version, part=part))
+    query = select(references.c.payload).filter_by(model=model, version=version, part=part)
+    found: bytes | None = connection.scalar(query)
+    return found
 
 
 def load(connection: Connection, record_type: type[R], model: str, version: str, part: Part) -> R | None:
