@@ -104,7 +104,7 @@ def main(folder: Path) -> None:
         time_requests(client, time.process_time, range(5))
 
     # The copies have never been processed under their own names, so the scheduler is busy with them throughout.
-    print("`serve` while it scans and judges, wall time; here copies share cached charts, which the worst case lacks:")
+    print("`serve` while it scans and judges, wall time. Copies share cached charts, so go by the worst:")
     with tempfile.TemporaryDirectory() as scratch, serving(Path(shutil.copytree(folder, f"{scratch}/busy"))) as client:
         time_requests(client, time.perf_counter, range(20, COPIES))
 
