@@ -90,6 +90,7 @@ _RETRAIN_FOR_DRIFT = "Retrain on data since the change, which is major and has l
 _AWAIT_ACTUALS = "Wait for the first actuals since the change: they decide whether retraining is the remedy."
 _RETRAIN_FOR_MIX = "Retrain on the new mix of customers: the actuals confirm the drop."
 ONE_LEVEL = "one-level"  # the signature of a segment-disparity in which the other levels stayed where they were
+BETWEEN_FEATURES = "between-features"  # that of a joint-drift which is more than a change in the score
 # These are views of one shift in the population. Each is listed, and the first that is found alerts for all.
 ONE_INCIDENT: tuple[Kind, ...] = ("performance-at-risk", "feature-drift", "score-drift")
 
@@ -97,7 +98,8 @@ ONE_INCIDENT: tuple[Kind, ...] = ("performance-at-risk", "feature-drift", "score
 def diagnose(findings: Iterable[Finding], hindsight: Hindsight | None = None) -> tuple[list[Finding], Diagnosis | None]:
     """The causes, worst first, each holding its symptoms; and the diagnosis from the first."""
     hindsight = hindsight or Hindsight()
-    found = sorted(findings, key=lambda finding: _turn(finding, hindsight))
+    findings = list(findings)
+    found = sorted(findings, key=lambda finding: _turn(finding, findings, hindsight))
     waits = _waits_for_actuals({finding.kind for finding in found}, hindsight)
     causes: list[Finding] = []
     for finding in found:  # causes stand before their symptoms
@@ -119,11 +121,20 @@ def diagnose(findings: Iterable[Finding], hindsight: Hindsight | None = None) ->
     )
 
 
-def _turn(finding: Finding, hindsight: Hindsight) -> tuple[bool, bool, float]:
+def _turn(finding: Finding, findings: list[Finding], hindsight: Hindsight) -> tuple[bool, bool, float]:
     """A finding can be a symptom only of those whose turn is earlier."""
     is_foretold = hindsight.explains_drop and finding.kind in _MODEL
-    place = KINDS.index("base-rate-shift") - 0.5 if finding.signature == ONE_LEVEL else KINDS.index(finding.kind)
+    place: float = KINDS.index(finding.kind)
+    if finding.signature == ONE_LEVEL:
+        place = KINDS.index("base-rate-shift") - 0.5
+    elif any(_spoils_scores(finding, other) for other in findings):
+        place = KINDS.index("performance-drop") - 0.5
     return finding.signature == "loses-money", is_foretold, place
+
+
+def _spoils_scores(joint: Finding, other: Finding) -> bool:
+    """A drop that begins with a broken join is mended in the join. A new model would learn from the mixed-up rows."""
+    return joint.signature == BETWEEN_FEATURES and other.kind == "performance-drop" and other.since == joint.since
 
 
 def _waits_for_actuals(kinds: set[Kind], hindsight: Hindsight) -> bool:
@@ -143,6 +154,8 @@ def _explains(cause: Finding, other: Finding, hindsight: Hindsight) -> bool:
         return False
     if cause.kind == "reference-optimistic":
         return foreshadowed(cause, other, hindsight)
+    if any(_spoils_scores(cause, each) for each in (other, *cause.symptoms)):
+        return other.kind in _MODEL or other.signature == "loses-money"
     if cause.signature == ONE_LEVEL:
         return other.kind == "base-rate-shift"
     if cause.kind == "performance-at-risk" and other.kind in _MODEL:

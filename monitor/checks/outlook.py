@@ -3,7 +3,7 @@
 from collections import defaultdict
 from statistics import median
 
-from monitor.checks.diagnosis import Hindsight
+from monitor.checks.diagnosis import BETWEEN_FEATURES, Hindsight
 from monitor.checks.history import Judged, Seen
 from monitor.config.model import Model, Task
 from monitor.results.base import Record
@@ -151,7 +151,10 @@ def _judge_joint(
     evidence = [f"A classifier tells the run from the reference with an AUC of {auc:.2f}, where 0.5 is no change."]
     if joint.concentrated_in:
         evidence.append(f"Most of the change is where {joint.concentrated_in}.")
-    verdict.findings.append(_finding("joint-drift", run, earlier, summary, columns, evidence))
+    finding = _finding("joint-drift", run, earlier, summary, columns, evidence)
+    if any(set(pair.columns) <= set(columns) for pair in joint.pairs):
+        finding.signature = BETWEEN_FEATURES
+    verdict.findings.append(finding)
 
 
 def _involved(model: Model, joint: JointSums) -> list[str]:

@@ -8,7 +8,7 @@ from statistics import median
 from sqlalchemy import Connection
 
 from monitor.config.model import Model
-from monitor.results.retraining import Request, TrainingWindow
+from monitor.results.retraining import Reason, Request, TrainingWindow
 from monitor.results.run import RunResult
 from monitor.retraining.advice import advice_for
 from monitor.retraining.change import Change
@@ -18,6 +18,7 @@ from monitor.store.runs import Run
 
 ENOUGH_ROWS = 1000
 ENOUGH_EVENTS = 200  # of the rarer outcome, for a binary model
+_SEEN_IN_OUTCOMES = ("performance-drop", "holdout-gap-shrinking")
 _LONGEST_WAIT = timedelta(days=3650)
 
 
@@ -25,8 +26,8 @@ def plan(change: Change, request: Request) -> None:
     """Brings the request's window, features and advice up to date with the runs."""
     tx, model = change.tx, change.model
     judged = runs.listed(tx, model.name, judged=True)
-    starts = {reason.since for reason in request.reasons}
-    changed_at = max((run.scored_at for run in judged if run.key in starts), default=None)
+    changes = (changed_by(model, reason, judged) for reason in request.reasons)
+    changed_at = max(filter(None, changes), default=None)
     start = day_of(change.settings, changed_at or judged[0].scored_at) if judged else None
     window = [run for run in judged if start and day_of(change.settings, run.scored_at) >= start]
     sound = [run for run in window if _is_sound(run)]
@@ -44,6 +45,20 @@ def plan(change: Change, request: Request) -> None:
     elif request.ready_at:
         request.ready_at = min(request.ready_at, change.now)
     request.advice = advice_for(change.settings, model, request)
+
+
+def changed_by(model: Model, reason: Reason, judged: list[Run]) -> datetime | None:
+    """When the first run after the change was scored.
+
+    Where event windows overlap, outcomes show a change from about the run that has it in the middle of its window.
+    """
+    onset = next((run.scored_at for run in judged if run.key == reason.since), None)
+    if not (onset and model.actuals and model.actuals.event_time and reason.kind in _SEEN_IN_OUTCOMES):
+        return onset
+    middle = onset + model.actuals.window / 2
+    if not any(onset < run.scored_at < middle for run in judged):
+        return onset
+    return next((run.scored_at for run in judged if run.scored_at >= middle), middle)
 
 
 def _is_sound(run: Run) -> bool:

@@ -1,6 +1,6 @@
 import pytest
 
-from monitor.checks.diagnosis import ONE_LEVEL, REMEDIES, Hindsight, diagnose, incidents
+from monitor.checks.diagnosis import BETWEEN_FEATURES, ONE_LEVEL, REMEDIES, Hindsight, diagnose, incidents
 from monitor.results.findings import KINDS, Finding
 
 
@@ -86,3 +86,18 @@ def test_the_drift_of_a_harder_mix_waits_for_actuals_unless_its_owner_declared_i
     findings = [found("performance-at-risk"), found("feature-drift", major=True, lasting=True, signature=signature)]
     causes, _ = diagnose(findings, Hindsight(awaited=("performance-at-risk",)))
     assert [cause.retrain for cause in causes] == [False, retrain]
+
+
+@pytest.mark.parametrize(
+    ("signature", "since", "cause"),
+    [
+        (BETWEEN_FEATURES, "5", "joint-drift"),
+        (BETWEEN_FEATURES, "2", "performance-drop"),
+        (None, "5", "performance-drop"),
+    ],
+)
+def test_a_drop_that_begins_with_a_broken_join_requests_nothing(signature, since, cause):
+    joint = found("joint-drift", signature=signature, since=since)
+    causes, diagnosis = diagnose([found("performance-drop", "critical", since="5"), joint, found("segment-disparity")])
+    assert (diagnosis.cause, "segment-disparity" in diagnosis.symptoms) == (cause, True)
+    assert any(each.retrain for each in causes) == (cause == "performance-drop")

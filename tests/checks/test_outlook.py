@@ -47,7 +47,7 @@ def test_a_run_outside_the_reference_gets_no_estimate_and_no_clean_bill():
 def test_a_sudden_joint_change_warns_for_as_long_as_it_stays_and_a_creeping_one_does_not():
     sudden = judged(map(joint, [0.5] * 2 + [0.58] * 12 + [0.5]))
     assert [bool(verdict.findings) for verdict in sudden] == [False] * 2 + [True] * 12 + [False]
-    assert sudden[2].findings[0].columns == ["a", "b"]
+    assert (sudden[2].findings[0].columns, sudden[2].findings[0].signature) == (["a", "b"], "between-features")
     assert not any(verdict.findings for verdict in judged(joint(0.5 + week / 100) for week in range(12)))
 
 
