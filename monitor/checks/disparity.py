@@ -117,7 +117,8 @@ def judge_disparity(model: Model, current: Matured, history: History[Performance
     earlier = {run.run: run for run in (*history.early, *history.recent) if not found(run, KIND)}
     sound: list[Matured] = [run for run in earlier.values() if _is_like(run, current)]
     latest = [*(run for run in after_recovery(history.recent, KIND) if _is_like(run, current)), current]
-    before, healthy, in_doubt = standing(history.recent, KIND), False, False
+    before = standing(history.recent, KIND)
+    shorter: list[Move] = []  # from the pools tried so far
     for length in sorted({min(each, len(latest)) for each in _POOLS}):
         runs = latest[-length:]
         first = [run for run in sound if run.scored_at < runs[0].scored_at][:_FIRST_RUNS]
@@ -127,15 +128,21 @@ def judge_disparity(model: Model, current: Matured, history: History[Performance
             for signal in _SIGNALS[model.task]
             for move in _moves(model, column, signal, runs, first)
         ]
-        apart = [move for move in moves if move.apart]
         sure = -float(ndtri(_FALSE_ALARMS / max(len(moves), 1)))
-        if clear := [move for move in apart if move.gap.beyond(move.signal.tolerance, sure)]:
-            return Judgement(findings=[_finding(clear, before.since if before else runs[0].run)])
-        in_doubt = in_doubt or any(move.gap.beyond(move.signal.tolerance * 0.75, 1.5) for move in apart)
-        healthy = not in_doubt and (healthy or any(move.gap.error < move.signal.tolerance for move in moves))
-        if before and healthy:
-            break  # a longer pool would only show the fault that is over
-    return Judgement(cleared=[KIND] if healthy else [])
+        if before:
+            newest = {(move.column, move.level, move.signal): move for move in reversed(shorter)}
+            moves = [move for move in moves if not _is_over(move, newest.get((move.column, move.level, move.signal)))]
+        if faults := [move for move in moves if move.apart and move.gap.beyond(move.signal.tolerance, sure)]:
+            return Judgement(findings=[_finding(faults, before.since if before else runs[0].run)])
+        shorter += moves
+    in_doubt = any(move.apart and move.gap.beyond(move.signal.tolerance * 0.75, 1.5) for move in shorter)
+    sharp = any(move.gap.error < move.signal.tolerance for move in shorter)
+    return Judgement(cleared=[KIND] if sharp and not in_doubt else [])
+
+
+def _is_over(move: Move, newest: Move | None) -> bool:
+    """Whether the newest runs show the level back in place, although a longer pool still holds the fault."""
+    return newest is not None and newest.gap.value < move.signal.tolerance and newest.gap.within(move.gap.value, 2)
 
 
 def _finding(moves: list[Move], since: str | None) -> Finding:

@@ -46,7 +46,8 @@ def test_the_level_that_moved_is_named_until_it_is_back(change, signal):
     assert "segment-disparity" in back.cleared
 
 
-def test_small_runs_are_pooled():
-    verdicts = judged(*[{"size": 1500}] * 8, *[{"size": 1500, "west_signal": 0.2}] * 4)
-    assert not any(map(disparities, verdicts[:8]))
-    assert "AUC for region = west" in disparities(verdicts[-1])[0].summary
+def test_small_runs_are_pooled_and_noise_does_not_clear_a_lasting_fault():
+    verdicts = judged(*[{"size": 3000}] * 8, *[{"size": 3000, "west_signal": 0.5}] * 8)
+    first = next(index for index, verdict in enumerate(verdicts) if disparities(verdict))
+    assert 8 <= int(disparities(verdicts[first])[0].since) < first
+    assert not any("segment-disparity" in verdict.cleared for verdict in verdicts[first:])
