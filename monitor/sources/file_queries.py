@@ -13,7 +13,7 @@ from monitor.errors import InputError
 from monitor.sources.columns import require_distinct
 from monitor.sources.sheets import Sheet, scratch_file
 from monitor.sources.source import Source
-from monitor.sources.sql import identifier, subquery
+from monitor.sources.sql import anchored, duckdb_literal, identifier, subquery
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
@@ -23,10 +23,11 @@ _SORTED_GROUP_ROWS = 16_384
 
 def run_query(source: Source, query: str, sheets: Sequence[Sheet], origin: str) -> Sheet:
     scratch, result = scratch_file()
+    query = anchored(query, source.folder)
     paths = [str(_typed_file(sheet, result.with_name(f"{place}.parquet"))) for place, sheet in enumerate(sheets)]
     with _duckdb(result.parent, f"the query over {origin}") as connection:
         connection.execute(f"SET TimeZone = '{source.timezone}'")
-        connection.execute("SET file_search_path = '{}'".format(str(source.folder).replace("'", "''")))
+        connection.execute(f"SET file_search_path = {duckdb_literal(str(source.folder))}")
         connection.read_parquet(paths, union_by_name=True, hive_partitioning=False).create_view("file")
         require_distinct(connection.sql(subquery(query)).columns, f"the query over {origin}")
         connection.sql(f"SELECT * FROM {subquery(query)}").write_parquet(str(result))

@@ -1,8 +1,10 @@
 """Putting names, values and users' queries into SQL."""
 
 import re
+from pathlib import Path
 
 _TOKENS = re.compile(r"""'(?:[^']|'')*'|"(?:[^"]|"")*"|--[^\n]*|/\*.*?\*/|\S""", re.DOTALL)
+_FILE_READ = re.compile(r"""\b((?:from|join)\s+|read_\w+\(\s*)'([^':]+\.(?:parquet|csv)[.\w]*)'""", re.IGNORECASE)
 _CLOCK = re.compile(
     r"\b(current_(date|time|timestamp)|localtime(stamp)?|(now|today|age|random|timeofday|\w+_timestamp)\s*\()",
     re.IGNORECASE,
@@ -18,6 +20,10 @@ def literal(text: str) -> str:
     return "E'" + text.replace("\0", "").replace("\\", "\\\\").replace("'", "''") + "'"
 
 
+def duckdb_literal(text: str) -> str:
+    return "'" + text.replace("'", "''") + "'"
+
+
 def subquery(query: str) -> str:
     """In brackets, without the semicolon and the comments that may end it."""
     ends = [token.end() for token in _TOKENS.finditer(query) if not token[0].startswith((";", "--", "/*"))]
@@ -26,6 +32,11 @@ def subquery(query: str) -> str:
 
 def strings_in(query: str) -> list[str]:
     return [token[1:-1].replace("''", "'") for token in _TOKENS.findall(query) if token.startswith("'")]
+
+
+def anchored(query: str, folder: Path) -> str:
+    """With whole paths for the files that it reads. DuckDB tries the working folder before its search path."""
+    return _FILE_READ.sub(lambda found: found[1] + duckdb_literal(str(folder / Path(found[2]).expanduser())), query)
 
 
 def reads_clock(sql: str) -> bool:

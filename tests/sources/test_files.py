@@ -57,6 +57,17 @@ def test_a_query_sees_typed_columns_and_follows_the_files_it_joins(tmp_path):
         types(source, dataset | {"query": "SELECT nope FROM file"})
 
 
+@pytest.mark.parametrize("joined", ["'features.parquet'", "read_parquet('features.parquet')"])
+def test_a_query_joins_the_file_beside_the_configuration_wherever_it_runs(tmp_path, monkeypatch, joined):
+    project = tmp_path / "churn, Ann's"
+    write(project / "scores.parquet", id=[1])
+    write(project / "features.parquet", id=[1], size=[10])
+    write(tmp_path / "features.parquet", id=[1], size=[99])
+    monkeypatch.chdir(tmp_path)
+    dataset = {"file": project / "scores.parquet", "query": f"SELECT size FROM file JOIN {joined} USING (id)"}
+    assert values(Source(folder=project), dataset, "size", "number") == [10]
+
+
 def test_replaying_interleaved_runs_parses_once_and_sorts_once(tmp_path, monkeypatch):
     (tmp_path / "all.csv").write_text("id,run\n" + "".join(f"{n},{n % 10}\n" for n in range(1000)))
     calls = []
