@@ -1,10 +1,11 @@
 """The whole of scorewatch.toml."""
 
 import re
-from datetime import time, timedelta
+from datetime import date, datetime, time, timedelta
 from pathlib import Path
 from typing import Any, Literal, Self
 from urllib.parse import quote
+from zoneinfo import ZoneInfo
 
 from pydantic import Field, SecretStr, field_validator, model_validator
 
@@ -127,6 +128,10 @@ class Settings(Section):
         if name not in self.models:
             raise NotFoundError(f"There is no model {name!r}. {suggest(name, self.models)}")
         return self.models[name]
+
+    def day_of(self, moment: datetime) -> date:
+        """In the service's time zone."""
+        return moment.astimezone(ZoneInfo(self.service.timezone)).date()
 
     def link(self, *parts: object) -> str:
         """The address of a page, such as link("models", model, "runs", run)."""

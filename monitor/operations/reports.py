@@ -22,9 +22,9 @@ def weekly_report(session: Session, model: str, week: date | None = None) -> str
         if week is None:
             return report.latest(connection, settings, watched).html(settings)
         now = clock.read(connection, model)
-        if week > clock.day_of(settings, max(now, session.now)):
+        if week > settings.day_of(max(now, session.now)):
             raise NotFoundError(f"{week} is in the future. Leave out the week to get the latest report.")
-        due, first_day = schedule.week_of(week, service), clock.day_of(settings, first)
+        due, first_day = schedule.week_of(week, service), settings.day_of(first)
         # By its own day first, which outlives a change of the weekday.
         if sent := reports.kept(connection, model, week) or reports.kept(connection, model, due):
             return sent

@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property, lru_cache
 from typing import Any, cast
-from zoneinfo import ZoneInfo
 
 from pydantic_core import to_json
 from sqlalchemy import Connection
@@ -84,7 +83,7 @@ class Job:
     def is_acting(self, run: Run) -> bool:
         """Whether the programme had begun."""
         since = self.model.holdout and self.model.holdout.since
-        return not since or run.scored_at.astimezone(ZoneInfo(self.source.timezone)).date() >= since
+        return not since or self.settings.day_of(run.scored_at) >= since
 
     def settings_digest(self, method: str, *values: object) -> str:
         # Without the folder, so that moving a project makes nothing due.

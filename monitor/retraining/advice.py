@@ -3,7 +3,6 @@
 from monitor.config.model import Model
 from monitor.config.settings import Settings
 from monitor.results.retraining import Request
-from monitor.retraining.clock import day_of
 from monitor.words import count, listed
 
 _BY_KIND = {
@@ -57,4 +56,4 @@ def _wait(settings: Settings, request: Request) -> str:
     short = f"Too few labels have matured{f' since {start}' if start else ''} to train on."
     if request.ready_at is None:
         return f"{short} The runs so far do not show when there will be enough."
-    return f"{short} There should be enough on {day_of(settings, request.ready_at)}."
+    return f"{short} There should be enough on {settings.day_of(request.ready_at)}."

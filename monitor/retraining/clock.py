@@ -4,12 +4,10 @@
 placed on the processing clock, so that a cooldown lasts as long in a replay as it does in service.
 """
 
-from datetime import UTC, date, datetime, timedelta
-from zoneinfo import ZoneInfo
+from datetime import UTC, datetime, timedelta
 
 from sqlalchemy import Connection
 
-from monitor.config.settings import Settings
 from monitor.store import state
 
 _OFFSET = "retraining.clock-offset"
@@ -25,7 +23,3 @@ def follow(tx: Connection, model: str, now: datetime) -> None:
 
 def read(connection: Connection, model: str) -> datetime:
     return datetime.now(UTC) + timedelta(seconds=state.get(connection, model, _OFFSET) or 0)
-
-
-def day_of(settings: Settings, time: datetime) -> date:
-    return time.astimezone(ZoneInfo(settings.service.timezone)).date()

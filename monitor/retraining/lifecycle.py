@@ -6,7 +6,6 @@ from monitor.errors import ConflictError, InputError
 from monitor.results.retraining import LIVE, SUBMITTED, UNSERVED, Criteria, Reason, Request, RequestState
 from monitor.retraining import champion, evidence
 from monitor.retraining.change import Change
-from monitor.retraining.clock import day_of
 from monitor.retraining.plan import plan
 from monitor.store import requests
 
@@ -79,7 +78,7 @@ def submit(
     _require_holder(request, worker)
     if version == champion.status(change.tx, change.model).version:
         raise ConflictError(f"{version} is the champion. Give the challenger a version of its own.")
-    if trained_through > day_of(change.settings, max(change.now, change.at)):
+    if trained_through > change.settings.day_of(max(change.now, change.at)):
         raise InputError(f"{trained_through} is in the future. Give the last day of the challenger's training data.")
     request.state, request.lease_expires_at = "shadow", None
     request.version, request.trained_through, request.threshold = submission

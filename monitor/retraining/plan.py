@@ -12,7 +12,6 @@ from monitor.results.retraining import Reason, Request, TrainingWindow
 from monitor.results.run import RunResult
 from monitor.retraining.advice import advice_for
 from monitor.retraining.change import Change
-from monitor.retraining.clock import day_of
 from monitor.store import runs
 from monitor.store.runs import Run
 
@@ -28,12 +27,12 @@ def plan(change: Change, request: Request) -> None:
     judged = runs.listed(tx, model.name, judged=True)
     changes = (changed_by(model, reason, judged) for reason in request.reasons)
     changed_at = max(filter(None, changes), default=None)
-    start = day_of(change.settings, changed_at or judged[0].scored_at) if judged else None
-    window = [run for run in judged if start and day_of(change.settings, run.scored_at) >= start]
+    start = change.settings.day_of(changed_at or judged[0].scored_at) if judged else None
+    window = [run for run in judged if start and change.settings.day_of(run.scored_at) >= start]
     sound = [run for run in window if _is_sound(run)]
     matured = [run for run in sound if run.has_usable_actuals]
 
-    end = day_of(change.settings, matured[-1].scored_at) if matured else None
+    end = change.settings.day_of(matured[-1].scored_at) if matured else None
     request.training_window = TrainingWindow(start=start, end=end)
     request.excluded_runs = [run.key for run in window if not _is_sound(run)]
     request.features = _drifted(request, runs.result(tx, model.name, sound[-1].key) if sound else None)

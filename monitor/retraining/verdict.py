@@ -10,7 +10,6 @@ from monitor.errors import ConflictError, NotFoundError, suggest
 from monitor.results.drift import GateVerdict
 from monitor.results.retraining import Comparison, Criteria, Shadow
 from monitor.retraining import champion
-from monitor.retraining.clock import day_of
 from monitor.stats.paired import PairedSums
 from monitor.store import evaluations, requests, runs
 from monitor.store.runs import Run
@@ -36,7 +35,7 @@ def compare(connection: Connection, settings: Settings, model: Model, challenger
     shadows = evaluations.latest(connection, Shadow, model.name, keys, "shadow", challenger)
     usable, waiting, left_out = [], [], {}
     for run in shared:
-        if trained_through and day_of(settings, run.scored_at) <= trained_through:
+        if trained_through and settings.day_of(run.scored_at) <= trained_through:
             left_out[run.key] = "it was scored before the challenger's training data ends"
         elif run.key in shadows and not shadows[run.key].shared_rows:
             left_out[run.key] = _CANARY
@@ -96,7 +95,7 @@ def _obstacle(model: Model, comparison: Comparison) -> str | None:
 
 def _next_labels(settings: Settings, model: Model, comparison: Comparison, waiting: list[Run]) -> str:
     if waiting and model.actuals:
-        due = day_of(settings, waiting[0].scored_at + model.actuals.window + model.actuals.lag)
+        due = settings.day_of(waiting[0].scored_at + model.actuals.window + model.actuals.lag)
         return f" Waiting for the labels of {count(len(waiting), 'run')}; the next are due on {due}."
     causes = [f" Run {run} is left out: {cause}." for run, cause in comparison.left_out.items() if cause != _CANARY]
     return causes[-1] if causes and not comparison.rows else ""
