@@ -7,7 +7,7 @@ from monitor.checks.diagnosis import BETWEEN_FEATURES, Hindsight
 from monitor.checks.history import Judged, Seen
 from monitor.config.model import Model, Task
 from monitor.results.base import Record
-from monitor.results.drift import GateVerdict
+from monitor.results.drift import GateVerdict, has_drifted
 from monitor.results.estimates import DropSplit, EstimateVerdict, JointDrift, Outlook
 from monitor.results.findings import Finding, Kind
 from monitor.results.performance import Metrics, Performance
@@ -74,7 +74,9 @@ def weigh_mix(model: Model, verdict: EstimateVerdict, performance: Performance) 
     measured = (performance.pooled or performance).metrics.get(WATCHED[model.task])
     if not (split and measured and any(finding.kind == "performance-at-risk" for finding in verdict.findings)):
         return Hindsight()
-    reference, noise = verdict.outlook.reference[split.metric], error_of(measured)
+    if (noise := error_of(measured)) is None:  # too few outcomes to confirm or explain anything
+        return Hindsight()
+    reference = verdict.outlook.reference[split.metric]
     whole_loss, tolerance = _loss(split.metric, split.mix + split.relationship, reference)
     further_loss, _ = _loss(split.metric, split.relationship, reference)
     unforeseen = further_loss - _UNDERSTATEMENT * (whole_loss - further_loss)
@@ -106,15 +108,15 @@ def _loss(name: str, change: float, reference: float) -> tuple[float, float]:
 def _judge_risk(model: Model, run: str, earlier: Earlier, gate: GateVerdict, verdict: EstimateVerdict) -> None:
     name, outlook = WATCHED[model.task], verdict.outlook
     estimate, reference = (verdict.estimated or {}).get(name), outlook.reference.get(name)
-    if not estimate or estimate.low is None or reference is None:
+    if not estimate or (noise := error_of(estimate)) is None or reference is None:
         return
     # The interval is mostly the chance in outcomes that are yet to come. The mix is known better than that.
-    (loss, tolerance), noise = _loss(name, estimate.value - reference, reference), error_of(estimate)
+    loss, tolerance = _loss(name, estimate.value - reference, reference)
     if loss < tolerance * 0.75:
         verdict.cleared.append("performance-at-risk")
     if loss <= tolerance + noise:
         return
-    moved = [column for column, drift in gate.features.items() if drift.drift in ("moderate", "major")][:3]
+    moved = [column for column, drift in gate.features.items() if has_drifted(drift)][:3]
     evidence = [f"The mix has moved most in {listed(moved)}."] if moved else []
     evidence.append("The estimate follows the mix of rows. It cannot see a changed relationship; the actuals will.")
     summary = (
@@ -127,9 +129,9 @@ def _judge_risk(model: Model, run: str, earlier: Earlier, gate: GateVerdict, ver
 def _judge_joint(
     model: Model, run: str, joint: JointSums, earlier: Earlier, gate: GateVerdict, verdict: EstimateVerdict
 ) -> None:
-    if not joint.auc or joint.auc.low is None:
+    if not joint.auc or (noise := error_of(joint.auc)) is None:
         return
-    auc, noise, columns = joint.auc.value, error_of(joint.auc), _involved(model, joint)
+    auc, columns = joint.auc.value, _involved(model, joint)
     # Relations move slowly in any living population, with its tenure above all. A fault comes at once.
     sound = [
         each.verdict.outlook.joint.auc
@@ -142,7 +144,7 @@ def _judge_joint(
     verdict.outlook.joint = JointDrift(auc=auc, columns=columns if has_changed else [])
     if not has_changed and auc < usual + _JOINT_JUMP / 2:
         verdict.cleared.append("joint-drift")
-    drifted = {name for name, drift in gate.features.items() if drift.drift in ("moderate", "major")}
+    drifted = {name for name, drift in gate.features.items() if has_drifted(drift)}
     if not has_changed or drifted & set(columns):  # a column that has drifted by itself explains its pairs
         return
     first = columns[0]

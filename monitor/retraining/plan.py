@@ -8,6 +8,7 @@ from statistics import median
 from sqlalchemy import Connection
 
 from monitor.config.model import Model
+from monitor.results.drift import has_drifted
 from monitor.results.retraining import Reason, Request, TrainingWindow
 from monitor.results.run import RunResult
 from monitor.retraining.advice import advice_for
@@ -66,7 +67,7 @@ def _is_sound(run: Run) -> bool:
 
 def _drifted(request: Request, newest: RunResult | None) -> list[str]:
     features = newest.features if newest else {}
-    ranked = [name for name, each in features.items() if each.drift in ("moderate", "major") and not each.seasonal]
+    ranked = [name for name, each in features.items() if has_drifted(each) and not each.seasonal]
     named = [column for reason in request.reasons for column in reason.columns if column in features]
     return list(dict.fromkeys([*ranked, *named]))
 
