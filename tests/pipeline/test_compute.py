@@ -12,7 +12,6 @@ import pytest
 from monitor.config.settings import Compute
 from monitor.errors import ScorewatchError
 from monitor.pipeline import compute
-from monitor.pipeline.memory import profile_table
 from monitor.pipeline.scan import scan_run
 from monitor.sources import postgres as postgres_source
 from monitor.sources.source import Source
@@ -20,6 +19,7 @@ from tests.support.postgres import load, sql
 from tests.support.programs import free_port, wait_for
 from tests.support.projects import make_model
 from tests.support.scans import as_json, customers
+from tests.support.tables import profile_table
 
 distributed = pytest.importorskip("distributed")
 pytestmark = pytest.mark.xdist_group("dask")

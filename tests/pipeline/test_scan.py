@@ -10,12 +10,12 @@ import pytest
 from monitor.config.settings import Compute
 from monitor.errors import InputError
 from monitor.pipeline import chunks
-from monitor.pipeline.memory import summarise_table
 from monitor.pipeline.reference import build_reference
 from monitor.pipeline.scan import fingerprint_run, only_lost_rows, scan_run
 from monitor.sources.source import Source
 from tests.support.postgres import load
 from tests.support.scans import Files, as_json, customers
+from tests.support.tables import summarise_table
 
 FULL = {"segments": ["plan", "tickets"], "holdout": {"column": "arm", "control": "none", "treated": "offered"}}
 VERSIONED = {

@@ -1,11 +1,11 @@
 import pandas as pd
 import pytest
 
-from monitor.pipeline.memory import profile_table, summarise_table
 from monitor.reporting.drift import Counted, distributions, heat_map
 from monitor.sources.frames import table_of
 from tests.support.projects import make_model
 from tests.support.results import column, finding, scored, standing
+from tests.support.tables import profile_table, summarise_table
 
 
 def test_the_heat_map_puts_the_worst_first_and_leaves_off_columns_that_never_moved():

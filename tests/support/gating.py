@@ -7,9 +7,9 @@ import pyarrow as pa
 
 from monitor.checks.gate import judge_run
 from monitor.checks.history import Judged, Seen
-from monitor.pipeline.memory import profile_table, summarise_table
 from monitor.results.drift import Acceptance
 from tests.support.projects import make_model
+from tests.support.tables import profile_table, summarise_table
 
 FIRST_RUN = datetime(2026, 1, 5, 6, tzinfo=UTC)  # a Monday
 EARLIER_RUNS = 36
