@@ -71,3 +71,6 @@ def test_actuals_split_a_drop_into_mix_and_relationship():
         (True, True),  # an estimate understates what a grown group costs
         (True, False),
     ]
+    one_event = measured(0.55).model_copy(update={"metrics": {"auc": around(0.55, None)}})
+    unsure = weigh_mix(MODEL, verdict, one_event)
+    assert not (unsure.confirms_drop or unsure.explains_drop)
