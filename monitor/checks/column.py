@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from monitor.results.drift import Break
+from monitor.results.gate import Break
 from monitor.stats.drift import psi_p
 from monitor.stats.summary import ColumnProfile, ColumnSummary
 

@@ -8,17 +8,9 @@ import numpy as np
 from monitor.checks.history import Judged
 from monitor.config.model import Model
 from monitor.results.base import Counts
-from monitor.results.drift import (
-    BriefDrift,
-    Change,
-    ColumnDrift,
-    DriftLevel,
-    GateVerdict,
-    GroupDrift,
-    Move,
-    has_drifted,
-)
+from monitor.results.drift import BriefDrift, Change, ColumnDrift, DriftLevel, GroupDrift, Move, has_drifted
 from monitor.results.findings import Finding, Judgement, Kind
+from monitor.results.gate import GateVerdict
 from monitor.stats.drift import ks_p, psi, psi_p
 from monitor.stats.summary import ColumnProfile, ColumnSummary, GroupSummary, Profile, Summary
 from monitor.words import count, listed, number, percent

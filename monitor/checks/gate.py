@@ -5,8 +5,9 @@ from monitor.checks.feedback import judge_feedback
 from monitor.checks.history import Judged, Seen
 from monitor.checks.validation import validate
 from monitor.config.model import Model
-from monitor.results.drift import Acceptance, ColumnDrift, GateVerdict
+from monitor.results.drift import ColumnDrift
 from monitor.results.findings import Judgement
+from monitor.results.gate import Acceptance, GateVerdict
 from monitor.stats.summary import Profile, Summary
 
 

@@ -7,9 +7,10 @@ from monitor.checks.diagnosis import BETWEEN_FEATURES, Hindsight
 from monitor.checks.history import Judged, Seen
 from monitor.config.model import Model, Task
 from monitor.results.base import Record
-from monitor.results.drift import GateVerdict, has_drifted
+from monitor.results.drift import has_drifted
 from monitor.results.estimates import DropSplit, EstimateVerdict, JointDrift, Outlook
 from monitor.results.findings import Finding, Kind
+from monitor.results.gate import GateVerdict
 from monitor.results.performance import Metrics, Performance
 from monitor.stats.estimation import Expected
 from monitor.stats.intervals import error_of

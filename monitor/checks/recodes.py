@@ -1,7 +1,7 @@
 """Recodes: known values vanish, and new ones replace them."""
 
 from monitor.checks.column import Column, is_evident, level_shares, mass_shares, present, top_share
-from monitor.results.drift import Break
+from monitor.results.gate import Break
 from monitor.stats.summary import ColumnProfile, ColumnSummary
 from monitor.words import listed, percent
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from monitor.checks.drift import Earlier
 from monitor.config.model import Model
-from monitor.results.drift import Break, KeptScores
+from monitor.results.gate import Break, KeptScores
 from monitor.stats.summary import Summary
 from monitor.words import percent
 

@@ -11,7 +11,7 @@ import numpy as np
 from monitor.checks.column import Column, is_evident, level_shares, mass_shares, present, top_share, within_unit_range
 from monitor.checks.recodes import find_recode, find_renumbering
 from monitor.checks.units import find_unit_change
-from monitor.results.drift import Break
+from monitor.results.gate import Break
 from monitor.stats.drift import psi, psi_p
 from monitor.stats.summary import ColumnSummary
 from monitor.words import number, percent

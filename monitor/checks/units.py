@@ -4,7 +4,7 @@ from itertools import pairwise
 from statistics import median
 
 from monitor.checks.column import Column, top_share
-from monitor.results.drift import Break
+from monitor.results.gate import Break
 from monitor.stats.scale import Scale, apart
 from monitor.stats.summary import ColumnSummary
 from monitor.words import number

@@ -9,8 +9,8 @@ from monitor.checks.republished import find_republished, kept_scores
 from monitor.checks.signatures import find_break, find_improbable_scores, is_unmended
 from monitor.checks.volume import expect_headcount, find_lost_rows
 from monitor.config.model import ColumnRules, Model
-from monitor.results.drift import Acceptance, Break, GateVerdict
 from monitor.results.findings import Finding
+from monitor.results.gate import Acceptance, Break, GateVerdict
 from monitor.stats.drift import psi, psi_p
 from monitor.stats.summary import ColumnSummary, Profile, Summary
 from monitor.words import count, listed, percent

@@ -11,7 +11,7 @@ from scipy.special import stdtrit
 from monitor.checks.drift import Earlier
 from monitor.checks.history import Seen
 from monitor.results.base import Counts, Floats
-from monitor.results.drift import Break, GateVerdict, Headcount
+from monitor.results.gate import Break, GateVerdict, Headcount
 from monitor.stats.summary import Summary
 from monitor.words import percent
 

@@ -10,8 +10,8 @@ from scipy.special import expit, logit
 
 from monitor.demo.customers import Columns
 from monitor.errors import InputError, suggest
-from monitor.results.drift import Gate
 from monitor.results.findings import Kind, Severity
+from monitor.results.gate import Gate
 
 MILD, SEVERE = 0.0, 1.0
 

@@ -15,7 +15,7 @@ from monitor.pipeline.material import Material
 from monitor.pipeline.profiles import References
 from monitor.pipeline.results import save_result, update_alerts, with_runbook
 from monitor.results.audit import AuditEntry
-from monitor.results.drift import Acceptance
+from monitor.results.gate import Acceptance
 from monitor.results.run import RunResult
 from monitor.retraining import champion
 from monitor.sources.runs import find_run

@@ -1,7 +1,7 @@
 """Reading runs' results."""
 
 from monitor.operations.session import Session
-from monitor.results.drift import Acceptance
+from monitor.results.gate import Acceptance
 from monitor.results.run import RunResult
 from monitor.results.status import Feed
 from monitor.store import acceptances as stored_acceptances

@@ -11,7 +11,7 @@ from monitor.pipeline.history import Track
 from monitor.pipeline.job import Job, digest
 from monitor.pipeline.profiles import References
 from monitor.pipeline.scan import Scan, scan_settings
-from monitor.results.drift import Acceptance, GateVerdict
+from monitor.results.gate import Acceptance, GateVerdict
 from monitor.retraining import champion
 from monitor.stats.summary import Summary
 from monitor.store import acceptances, audit, evaluations, runs, snapshots, state

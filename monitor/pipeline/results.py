@@ -15,9 +15,9 @@ from monitor.config.settings import Settings
 from monitor.pipeline.hindsight import look_back
 from monitor.pipeline.job import Job
 from monitor.pipeline.lease import SupersededError
-from monitor.results.drift import GateVerdict
 from monitor.results.estimates import EstimateVerdict
 from monitor.results.findings import KINDS, Finding, Judgement
+from monitor.results.gate import GateVerdict
 from monitor.results.holdout import ArmsVerdict, HoldoutVerdict
 from monitor.results.performance import Actuals, PerformanceVerdict
 from monitor.results.run import Challenger, RunResult, Segment

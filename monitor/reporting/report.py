@@ -14,7 +14,7 @@ from monitor.reporting.questions import Answer, answers_at, answers_of
 from monitor.reporting.render import render
 from monitor.reporting.standing import WEEK, Moment, Standing, causes, has_matured, present, up_to
 from monitor.results.alerts import Alert
-from monitor.results.drift import Acceptance
+from monitor.results.gate import Acceptance
 from monitor.results.retraining import Request
 from monitor.results.run import RunResult
 from monitor.retraining import clock

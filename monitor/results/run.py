@@ -4,9 +4,10 @@ from datetime import datetime
 from typing import Literal
 
 from monitor.results.base import Record
-from monitor.results.drift import ColumnDrift, Gate, GroupDrift
+from monitor.results.drift import ColumnDrift, GroupDrift
 from monitor.results.estimates import DropSplit, Outlook
 from monitor.results.findings import Diagnosis, Finding, Kind
+from monitor.results.gate import Gate
 from monitor.results.holdout import ArmsVerdict, Effect, HoldoutResult
 from monitor.results.performance import Actuals, DecisionAdvice, Measured, Metrics, Performance, Recalibration
 

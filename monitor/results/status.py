@@ -4,8 +4,8 @@ from datetime import datetime
 
 from monitor.results.alerts import Alert
 from monitor.results.base import Record
-from monitor.results.drift import Gate
 from monitor.results.findings import Finding, Severity
+from monitor.results.gate import Gate
 
 
 class Failure(Record):

@@ -7,7 +7,7 @@ from monitor.checks.history import Seen
 from monitor.config.model import Model
 from monitor.config.settings import Settings
 from monitor.errors import ConflictError, NotFoundError, suggest
-from monitor.results.drift import GateVerdict
+from monitor.results.gate import GateVerdict
 from monitor.results.retraining import Comparison, Criteria, Shadow
 from monitor.retraining import champion
 from monitor.stats.paired import PairedSums

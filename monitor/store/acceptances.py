@@ -2,7 +2,7 @@
 
 from sqlalchemy import Column, Connection, Integer, Text, select
 
-from monitor.results.drift import Acceptance
+from monitor.results.gate import Acceptance
 from monitor.store.schema import Instant, table
 
 acceptances = table(

@@ -22,8 +22,8 @@ from sqlalchemy import (
 )
 
 from monitor.errors import NotFoundError
-from monitor.results.drift import Gate
 from monitor.results.findings import Kind
+from monitor.results.gate import Gate
 from monitor.results.run import RunResult
 from monitor.store.schema import Instant, decode, encode, json_of, put, table
 

@@ -2,7 +2,8 @@ from datetime import UTC, datetime
 
 from monitor.checks.history import Judged, Seen
 from monitor.checks.outlook import OutlookSums, judge_outlook, split_drop, weigh_mix
-from monitor.results.drift import ColumnDrift, GateVerdict
+from monitor.results.drift import ColumnDrift
+from monitor.results.gate import GateVerdict
 from monitor.results.performance import Performance
 from monitor.stats.estimation import Expected
 from monitor.stats.intervals import around

@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from monitor.checks.gate import judge_run
 from monitor.checks.history import Judged, Seen
-from monitor.results.drift import Acceptance
+from monitor.results.gate import Acceptance
 from tests.support.projects import make_model
 from tests.support.tables import profile_table, summarise_table
 

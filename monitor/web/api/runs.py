@@ -8,7 +8,7 @@ from fastapi.responses import HTMLResponse
 
 from monitor.operations import gate, models, process, reports, runs
 from monitor.results.audit import AuditEntry
-from monitor.results.drift import Acceptance
+from monitor.results.gate import Acceptance
 from monitor.results.run import RunResult
 from monitor.results.status import Feed, ModelStatus, Processed
 from monitor.web.access import Admin, Job, Reader
