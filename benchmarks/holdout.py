@@ -68,7 +68,7 @@ INCIDENTS = {
     ),
 }
 HEALTHY = {
-    "demo": (demo(weeks=104), 2),
+    "demo, weekly": (demo(weeks=104), 2),
     "demo, daily": (demo(weeks=182, days_between_runs=1), 0.5),
     "frail": (other(weeks=104), 2),
     "frail, fresh ids": (other(weeks=52, fresh=True), 1),
