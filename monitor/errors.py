@@ -24,6 +24,10 @@ class InputError(ScorewatchError):
     exit_code = 2
 
 
+class UnfinishedError(ScorewatchError):
+    """A file seems to be still being written. A poll waits for it; a single call can only say so."""
+
+
 class NotFoundError(InputError):
     """The named model, run, alert or request does not exist."""
 

@@ -8,7 +8,7 @@ from contextlib import closing
 from monitor.alerts import delivery, lifecycle
 from monitor.alerts.announcements import announce
 from monitor.checks.diagnosis import with_remedy
-from monitor.errors import ScorewatchError, SourceError, unexpected
+from monitor.errors import ScorewatchError, SourceError, UnfinishedError, unexpected
 from monitor.pipeline import health, judging, schedule, weekly
 from monitor.pipeline.discovery import discover
 from monitor.pipeline.job import Job
@@ -114,6 +114,9 @@ def _take(timeline: Timeline, step: Step, cycle: Cycle) -> None:
 
 
 def _note_failure(job: Job, cycle: Cycle, error: Exception, where: str = "") -> None:
+    if job.polling and isinstance(error, UnfinishedError):
+        log.info("stage.waiting", extra={"model": job.model.name, "error": str(error)})
+        return
     known = error if isinstance(error, ScorewatchError) else unexpected(error)
     if all(not failure.message.endswith(str(known)) for failure in cycle.failures):
         cycle.failures.append(Failure(message=f"{where}{known}", exit_code=known.exit_code))

@@ -14,6 +14,7 @@ from monitor.pipeline.lease import SupersededError
 from monitor.pipeline.results import save_result
 from monitor.pipeline.scan import fingerprint_run, only_lost_rows
 from monitor.sources.datasets import change_token
+from monitor.sources.files import unfinished
 from monitor.sources.runs import RunRef, list_runs
 from monitor.store import runs, snapshots, state
 from monitor.store.runs import Run
@@ -116,7 +117,8 @@ def _second_look(job: Job, stored: Run, ref: RunRef) -> Run:
 
     run.scored_at = ref.time or run.scored_at
     if fingerprint == run.fingerprint:
-        if run.still_since and job.now - run.still_since >= settle:
+        has_settled = run.still_since and job.now - run.still_since >= settle
+        if has_settled and not unfinished(job.source, job.model.predictions):  # which may hold more of its rows
             run.still_since = None
         if "bad-data" in run.found or ref.mark != stored.mark:
             run.bases.pop("scan", None)  # features may have been mended under the same scores

@@ -55,7 +55,7 @@ def reference_settings(model: Model) -> dict[str, Any]:
 def build_reference(source: Source, model: Model, version: str, compute: Compute | None = None) -> Reference | None:
     """None if the reference has a version column, and no rows of this version."""
     dataset, threads = model.reference, thread_count(compute)
-    where = Equals(dataset.version, version) if dataset.version else None
+    where = Equals(dataset.version, version, padded=True) if dataset.version else None
     built = profile_parts(model, readable(source, dataset, where, threads), threads)
     if built is None and not where:
         raise InputError(f"The reference, {dataset.origin}, has no rows. Give it the model's training rows.")

@@ -33,6 +33,7 @@ class Equals:
 
     column: str
     key: str
+    padded: bool = False  # also look for the key with spaces round it, which no index can
 
 
 @dataclass(frozen=True)

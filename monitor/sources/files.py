@@ -1,20 +1,22 @@
 """Parquet and CSV files as streams of batches."""
 
 import glob
+import logging
 import time
 import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from monitor.config.datasets import Dataset
+from monitor.config.datasets import Dataset, Predictions
 from monitor.config.model import Model
-from monitor.errors import InputError, suggest
+from monitor.errors import InputError, UnfinishedError, suggest
 from monitor.sources.casts import Selection, select
 from monitor.sources.columns import ROWS_TO_SPLIT, As, Batch, Between, ColumnInfo, Equals, Wanted, Where, find_column
 from monitor.sources.file_queries import run_query, sorted_by
@@ -29,6 +31,8 @@ from monitor.stats.arrays import encoded, to_numpy
 # Sorting a file costs about as much as reading it this many times.
 _SORT_COST = 4
 _CLOCK_SECONDS = 60  # how long the result of a query that reads the clock is kept
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -56,11 +60,11 @@ class FilePart:
 
 
 def describe(source: Source, dataset: Dataset) -> dict[str, ColumnInfo]:
-    return _columns(_sheets(source, dataset, _stamps(dataset)))
+    return _columns(_sheets(source, dataset, _stamps(source, dataset)))
 
 
 def split(source: Source, dataset: Dataset, wanted: Wanted, where: Where, parts: int) -> list[FilePart]:
-    stamps = _stamps(dataset)
+    stamps = _stamps(source, dataset)
     sheets = _sheets(source, dataset, stamps)
     selection = select(_columns(sheets), wanted, where, dataset.origin)
     if dataset.query:  # its rows may come in another order on another worker
@@ -77,13 +81,13 @@ def change_token(source: Source, dataset: Dataset) -> str | None:
     if dataset.query and reads_clock(dataset.query):
         return None
     forget_removed_files()
-    return repr([*_stamps(dataset), *_joined_stamps(source, dataset)])
+    return repr([*_stamps(source, dataset), *_joined_stamps(source, dataset)])
 
 
 def survey(source: Source, model: Model) -> list[RunRef]:
     """All runs, each with the earliest value of its time column. Only files that have changed are read."""
     dataset = model.predictions
-    sheets = _sheets(source, dataset, _stamps(dataset))
+    sheets = _sheets(source, dataset, _stamps(source, dataset))
     columns = _columns(sheets)
     wanted: dict[str, tuple[str, As]] = {"key": (dataset.run, "level")}
     wanted |= {"time": (dataset.time, "time")} if dataset.time else {}
@@ -125,7 +129,30 @@ def _survey_sheet(
     return sheet.remember(("survey", *selection.wanted.items()), look)
 
 
-def _stamps(dataset: Dataset) -> list[Stamp]:
+def unfinished(source: Source, dataset: Dataset) -> dict[Path, UnfinishedError]:
+    """The dataset's files that are still being written, each with why it cannot be read yet."""
+    recent = [stamp for stamp in _all_stamps(dataset) if stamp.may_be_unfinished] if dataset.file else []
+    return {stamp.path: error for stamp in recent if (error := _try_opening(stamp, dataset, source.timezone))}
+
+
+@lru_cache(maxsize=64)
+def _try_opening(stamp: Stamp, dataset: Dataset, timezone: str) -> UnfinishedError | None:
+    try:
+        open_sheet(stamp, dataset, timezone)
+    except UnfinishedError as error:
+        log.warning("file.unfinished", extra={"file": stamp.path.name, "error": str(error)})
+        return error.with_traceback(None)
+    return None
+
+
+def _stamps(source: Source, dataset: Dataset) -> list[Stamp]:
+    """Finished runs need not wait for the next one's file. Any other dataset is read whole or not at all."""
+    stamps = _all_stamps(dataset)
+    waiting = unfinished(source, dataset) if isinstance(dataset, Predictions) else {}
+    return [stamp for stamp in stamps if stamp.path not in waiting] or stamps
+
+
+def _all_stamps(dataset: Dataset) -> list[Stamp]:
     assert dataset.file
     if not (paths := _matching(dataset.file)):
         folder = dataset.file.parent

@@ -27,8 +27,7 @@ class Labels:
         used = np.bincount(codes + 1, minlength=len(names) + 1)[1:] > 0
         outcome_of = self._binary if self._model.task == "binary" else self._class
         values = [
-            outcome_of(name) if is_used and name.strip() else np.nan
-            for name, is_used in zip(names.to_pylist(), used, strict=True)
+            outcome_of(name) if is_used else np.nan for name, is_used in zip(names.to_pylist(), used, strict=True)
         ]
         return np.array([*values, np.nan])[codes]
 

@@ -43,6 +43,7 @@ _NATIVES: dict[ColumnType, str] = {
     "geometry geography vector hstore record int4range int8range numrange daterange tsrange tstzrange",
 }
 _TYPE_OF = {native: kind for kind, natives in _NATIVES.items() for native in natives.split()}
+_TEXTS = ("text", "varchar", "bpchar")
 # Lookups of a few rows must go by the index even where the planner expects a scan to meet them soon.
 BY_INDEX: dict[str, Any] = {"enable_seqscan": "off", "enable_bitmapscan": "off", "max_parallel_workers_per_gather": 0}
 _USUAL_COLUMNS = 30  # a wider run is worth splitting at fewer rows
@@ -150,6 +151,8 @@ def condition(tx: Transaction, relation: Relation, where: Where) -> str:
         slack = timedelta(0) if info.native == "timestamptz" else timedelta(days=1)
         bounds = [(">=", where.after and where.after - slack), ("<=", where.until and where.until + slack)]
         return " AND ".join(f"{name} {sign} '{at.isoformat()}'" for sign, at in bounds if at) or "true"
+    if where.padded and info.native in _TEXTS:
+        return f"btrim({name}, E' \\t\\r\\n') = {literal(where.key)}"
     value = _constant(tx, relation, where)
     return f"{name} = {value}" if value else "false"
 
@@ -164,7 +167,7 @@ def _constant(tx: Transaction, relation: Relation, where: Equals) -> str | None:
             return None
         moment = moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
         return f"'{moment.isoformat()}'::{'timestamptz' if info.native == 'timestamptz' else 'timestamp'}"
-    if info.native not in ("text", "varchar", "bpchar"):
+    if info.native not in _TEXTS:
         tx.execute("SAVEPOINT key")
         try:
             tx.execute(f"SELECT s.{identifier(where.column)} = {literal(where.key)} FROM {relation.sql} s LIMIT 0")

@@ -4,8 +4,11 @@ from collections.abc import Mapping
 from dataclasses import replace
 from datetime import datetime
 
+import pyarrow as pa
+
 from monitor.config.datasets import Dataset, Predictions
 from monitor.config.model import Model
+from monitor.errors import InputError
 from monitor.sources.casts import select
 from monitor.sources.columns import Equals, find_column, require_column
 from monitor.sources.connection import Transaction, transaction
@@ -86,6 +89,7 @@ def survey(source: Source, model: Model, known: Mapping[str, RunRef], key: str |
         found = tx.table(
             f"SELECT {relation.sent(run)}, s.mark FROM ({marks} LIMIT {MAX_RUNS + 1}) s({identifier(run)}, mark)"
         )
+        _require_unpadded(found.column(0), run, dataset)
         keys = canonical_levels(found.column(0)).to_pylist()
         runs = [RunRef(name, None, mark) for name, mark in zip(keys, found.column(1).to_pylist(), strict=True) if name]
         if not dataset.time or len(runs) > MAX_RUNS:
@@ -94,6 +98,16 @@ def survey(source: Source, model: Model, known: Mapping[str, RunRef], key: str |
         if fresh := [ref.key for ref in runs if ref.key not in times]:
             times |= _earliest(tx, relation, dataset, run, fresh)
         return [replace(ref, time=times.get(ref.key)) for ref in runs]
+
+
+def _require_unpadded(keys: pa.ChunkedArray, column: str, dataset: Predictions) -> None:
+    """A key is kept without its spaces, and the index would then not find its rows."""
+    for key in keys.to_pylist() if pa.types.is_string(keys.type) else ():
+        if key and key.strip() not in ("", key):
+            raise InputError(
+                f"The run {key!r} in {dataset.origin} has spaces round it. Remove them from {column!r}, or read it "
+                "through a query that trims it."
+            )
 
 
 def _checksum(row: str) -> str:

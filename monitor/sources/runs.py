@@ -37,6 +37,8 @@ def find_run(source: Source, model: Model, key: str) -> RunRef | None:
         if found := _scored(source, model, {}, spelling):
             logged = _logged(source, model, model.runs, {found[0].key: found[0]}, found[0].key) if model.runs else []
             return (logged or found)[0]
+    for error in files.unfinished(source, model.predictions).values():  # the run may be in there
+        raise error
     return None
 
 

@@ -1,6 +1,8 @@
 """One file, opened once and kept until it changes. A CSV is parsed once, into a temporary Parquet file of text."""
 
+import os
 import threading
+import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager
@@ -16,7 +18,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from monitor.config.datasets import Dataset
-from monitor.errors import InputError, SourceError
+from monitor.errors import InputError, SourceError, UnfinishedError
 from monitor.sources.casts import cast
 from monitor.sources.columns import find_column, info_of, require_distinct
 from monitor.sources.csv_text import layout_of, text_batches
@@ -30,6 +32,15 @@ T = TypeVar("T")
 _FIRST, _LAST = datetime.min.replace(tzinfo=UTC), datetime.max.replace(tzinfo=UTC)
 _BATCH_CELLS = 2_000_000
 _BATCH_ROWS = 131_072
+_WRITING_SECONDS = 600  # a file that has not been touched for this long has been left by its writer
+
+
+class ChangedError(UnfinishedError, SourceError):
+    """The file changed under the reader."""
+
+
+class CutShortError(UnfinishedError, InputError):
+    """The file cannot be read as it is, but its writer may yet finish it."""
 
 
 @dataclass(frozen=True)
@@ -47,6 +58,15 @@ class Stamp:
     def holds(self) -> bool:
         return self.path.exists() and Stamp.of(self.path) == self
 
+    @property
+    def may_be_unfinished(self) -> bool:
+        """Written to just now, and without the last bytes of a Parquet file or of a line."""
+        if abs(time.time() - self.modified / 1e9) > _WRITING_SECONDS or not os.access(self.path, os.R_OK):
+            return False
+        with self.path.open("rb") as file:
+            file.seek(max(0, self.size - 4))
+            return self.size <= 4 or not file.read(4).endswith((b"PAR1", b"\n"))
+
 
 @contextmanager
 def unchanged(stamps: Sequence[Stamp]) -> Iterator[None]:
@@ -58,7 +78,7 @@ def unchanged(stamps: Sequence[Stamp]) -> Iterator[None]:
             raise
     for stamp in stamps:
         if not stamp.holds:
-            raise SourceError(f"File {stamp.path.name} changed while it was read. Try again when it is complete.")
+            raise ChangedError(f"File {stamp.path.name} changed while it was read. Try again when it is complete.")
 
 
 @dataclass
@@ -176,7 +196,12 @@ def open_sheet(stamp: Stamp, dataset: Dataset, timezone: str) -> Sheet:
             return replace(_parse_csv(stamp.path, dataset, timezone), constants=constants)
 
     options = (dataset.file, dataset.delimiter, dataset.decimal, dataset.encoding, dataset.time_format, timezone)
-    return kept((stamp.path, options), [stamp], make)
+    try:
+        return kept((stamp.path, options), [stamp], make)
+    except InputError as error:
+        if stamp.may_be_unfinished:
+            raise CutShortError(str(error)) from None
+        raise
 
 
 def scratch_file() -> tuple[TemporaryDirectory[str], Path]:

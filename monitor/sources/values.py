@@ -30,13 +30,13 @@ def level_of(value: object) -> str:
         return clock.date().isoformat() if clock.time() == time() else clock.isoformat()
     if isinstance(value, date):
         return value.isoformat()
-    # Text that looks the same is the same: an accent may be a character of its own, and a space a no-break one.
-    return unicodedata.normalize("NFC", str(value)).replace("\N{NO-BREAK SPACE}", " ")
+    # Text that looks the same is the same, whatever its accents' encoding, kind of spaces or padding.
+    return unicodedata.normalize("NFC", str(value)).replace("\N{NO-BREAK SPACE}", " ").strip()
 
 
 def truth_of(value: object) -> bool | None:
     """True for true, 1, "t", "Yes" and the like, False for their opposites, and None for anything else."""
-    word = level_of(value).strip().casefold()
+    word = level_of(value).casefold()
     return True if word in _YES else False if word in _NO else None
 
 
@@ -44,7 +44,7 @@ def is_same(level: str, wanted: object) -> bool:
     """Whether a level in the data is the value that a setting names. Letter case and ways to say yes do not count."""
     if (truth := truth_of(wanted)) is not None:
         return truth_of(level) == truth
-    return level.strip().casefold() == level_of(wanted).strip().casefold()
+    return level.casefold() == level_of(wanted).casefold()
 
 
 def plain(array: pa.Array | pa.ChunkedArray) -> pa.Array:
@@ -67,13 +67,16 @@ def plain(array: pa.Array | pa.ChunkedArray) -> pa.Array:
 
 
 def canonical_levels(array: pa.Array | pa.ChunkedArray) -> pa.Array:
-    """`level_of` for each row, as strings. NaN, infinities and empty text are null."""
+    """`level_of` for each row, as strings. NaN, infinities and blank text are null."""
     array = plain(array)
     kind = array.type
     if pa.types.is_string(kind):
-        if _characters(array).max(initial=0) < _FIRST_NON_ASCII:
-            return _empty_as_null(array)
-        array = _empty_as_null(array)
+        characters = _characters(array)
+        is_ascii = characters.max(initial=0) < _FIRST_NON_ASCII
+        may_be_padded = not is_ascii or characters.min(initial=_FIRST_NON_ASCII) <= ord(" ")
+        array = _empty_as_null(pc.utf8_trim_whitespace(array) if may_be_padded else array)
+        if is_ascii:
+            return array
     if pa.types.is_integer(kind) or pa.types.is_boolean(kind) or pa.types.is_date(kind) or pa.types.is_null(kind):
         return array.cast(pa.string())
     if pa.types.is_floating(kind):
@@ -96,8 +99,6 @@ def canonical_ids(array: pa.Array | pa.ChunkedArray) -> pa.Array:
     ids = canonical_levels(array)
     # One look at the bytes spares most columns the regular expressions.
     characters = _characters(ids)
-    if (characters <= ord(" ")).any():
-        ids = _empty_as_null(pc.ascii_trim_whitespace(ids))
     if (characters == ord(".")).any():
         ids = pc.replace_substring_regex(ids, r"^(-?\d+)\.0+$", r"\1")
     if (characters == ord("-")).any() and ((characters >= ord("A")) & (characters <= ord("F"))).any():

@@ -1,8 +1,12 @@
+import os
 import uuid
 from datetime import UTC, datetime, timedelta
 
-from tests.support.business import Project, key, scored, today
+import pytest
+
+from tests.support.business import Project, customers, key, scored, today
 from tests.support.postgres import load
+from tests.support.projects import scorewatch
 
 
 def process_in(project, minutes):
@@ -113,3 +117,39 @@ def test_another_time_zone_dates_the_known_runs_anew(tmp_path, postgres):
     project.configure(more='[service]\ntimezone = "Europe/Berlin"')
     project.process(0)
     assert project("show", "churn", key(0))["scored_at"] == "2026-01-04T23:00:00Z"
+
+
+def files_project(folder):
+    """An old run and half of a new one. Returns the other half."""
+    (folder / "runs").mkdir()
+    (folder / "scorewatch.toml").write_text(
+        '[models.churn]\nid = "id"\nscore = "score"\nexclude = ["churned"]\n'
+        'reference = { file = "reference.parquet" }\npredictions = { file = "runs/*", run = "run" }\n'
+    )
+    customers(0).to_parquet(folder / "reference.parquet")
+    scored(0, today() - timedelta(days=7)).to_parquet(folder / "runs/old.parquet")
+    scored(1, today())[:500].to_parquet(folder / "runs/first.parquet")
+    return scored(1, today())[500:]
+
+
+@pytest.mark.parametrize("kind", ["parquet", "csv"])
+def test_a_file_that_is_being_written_is_waited_for_until_it_is_old(tmp_path, kind):
+    rest, path = files_project(tmp_path), tmp_path / f"runs/second.{kind}"
+    whole = rest.to_parquet() if kind == "parquet" else rest.to_csv(index=False).encode()
+    path.write_bytes(whole[:-40])
+
+    def project(*arguments):
+        return scorewatch(tmp_path, *arguments, "--json")
+
+    assert len(process_in(project, 0)["judged"]) == 1
+    assert process_in(project, 11)["pending"] == [str(today())]
+    assert project("alerts", "list") == []
+    assert path.name in scorewatch(tmp_path, "gate", "churn", "unseen", code=2)
+
+    os.utime(path, (0, 0))
+    assert path.name in scorewatch(tmp_path, "process", code=2)
+
+    path.write_bytes(whole)
+    process_in(project, 12)
+    process_in(project, 23)
+    assert project("show", "churn", today())["rows"] == 1000

@@ -24,7 +24,7 @@ def outcomes(*batches, **model):
     ],
 )
 def test_every_spelling_gives_the_same_outcomes(yes, no, positive):
-    np.testing.assert_equal(outcomes([yes, no, None, " "], positive=positive), [1, 0, np.nan, np.nan])
+    np.testing.assert_equal(outcomes([yes, no, None], positive=positive), [1, 0, np.nan])
 
 
 def test_a_third_value_is_an_error_even_in_a_later_batch():

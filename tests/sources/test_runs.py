@@ -134,3 +134,10 @@ def test_listing_known_runs_reads_a_few_rows_of_each_and_sees_changes_at_once(po
         writer.execute("UPDATE p SET score = 0.6 WHERE id < 2000")
         writer.execute("INSERT INTO p SELECT -1, run, at, score FROM p WHERE id = 5000")
         assert sum(run.mark != known[run.key].mark for run in list_runs(source, model, known)) == 2
+
+
+def test_padded_keys_in_postgres_are_found_or_refused(postgres):
+    load(postgres, "p", pd.DataFrame({"id": [1], "score": [0.5], "run": ["a "]}))
+    assert values(Source(postgres), {"table": "p"}, "run", "level", Equals("run", "a", padded=True)) == ["a"]
+    with pytest.raises(InputError, match="spaces round it"):
+        list_runs(Source(postgres), make_model(predictions={"table": "p", "run": "run"}), {})

@@ -20,6 +20,8 @@ KEY = "a3bb189e-8bf9-3888-9912-ace4e6543002"
         ([1.0, -0.0], pa.float64(), ["1", "0"]),
         ([1.0, 0.25], pa.float64(), ["1", "0.25"]),
         ([Decimal("1.00"), Decimal("0.10")], pa.decimal128(5, 2), ["1", "0.1"]),
+        ([" a", "b c\t"], pa.string(), ["a", "b c"]),
+        (["\u00a0\u00e9 "], pa.string(), ["\u00e9"]),
         ([True, False], pa.bool_(), ["true", "false"]),
         ([date(2026, 3, 1)], pa.date32(), ["2026-03-01"]),
         (
@@ -41,7 +43,7 @@ def test_what_is_not_a_value_is_no_level():
         None,
         None,
     ]
-    assert canonical_levels(pa.array(["", "a"]).dictionary_encode()).to_pylist() == [None, "a"]
+    assert canonical_levels(pa.array([" ", "a"]).dictionary_encode()).to_pylist() == [None, "a"]
 
 
 def test_an_id_has_one_spelling():
