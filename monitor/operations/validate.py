@@ -109,6 +109,10 @@ class _Checker:
             f"{where}.reference", reference, reference.label, reference.version, *model.features or []
         )
         scored = self._columns(f"{where}.predictions", predictions, *needed)
+        if before:
+            with self.result.checking(f"{where}.reference"):
+                if not first_rows(self.source, reference, {next(iter(before)): "level"}):
+                    raise InputError(f"There are no rows in {reference.origin}. Give it the model's training rows.")
         if before and reference.label and find_column(reference.label, before):
             self._check_labels(f"{where}.reference", model, reference, reference.label)
         if before and scored:
@@ -165,6 +169,13 @@ class _Checker:
         features = choose_features(model, readable(self.source, model.reference, None, 1).spelled(named_columns(model)))
         for name, reason in features.left_out.items():
             self.result.warn(where, f"Column {name!r} is not watched: {reason}.")
+        for name in model.columns:
+            is_watched = find_column(name, features.casts) or name in model.score_columns
+            if not is_watched and (find_column(name, before) or find_column(name, scored)):
+                self.result.warn(
+                    where,
+                    f"`columns.{name}` does nothing: it must be in the reference, not excluded, and have no other role.",
+                )
         for name, cast in features.casts.items():
             if (there := find_column(name, scored)) is None:
                 message = f"The feature {name!r} is not in the predictions, so every run would be blocked."
@@ -218,10 +229,18 @@ class _Checker:
             with self.result.checking(f"{where}.holdout"):
                 rows = first_rows(self.source, model.predictions, {holdout.column: "level"})
                 levels = rows[holdout.column].unique().drop_null().to_pylist() if rows else []
+                seen = words.listed([repr(level) for level in levels], 5)
                 if len(levels) > 1 and not any(is_same(level, holdout.control) for level in levels):
-                    seen = words.listed([repr(level) for level in levels], 5)
                     self.result.warn(
                         f"{where}.holdout", f"{holdout.column!r} holds {seen}. Set `control` to the holdout's."
+                    )
+                elif (
+                    holdout.treatment
+                    and len(levels) > 1
+                    and not any(is_same(level, arm) for level in levels for arm in holdout.treatment)
+                ):
+                    self.result.warn(
+                        f"{where}.holdout", f"{holdout.column!r} holds {seen}. Set `treatment` to the treated arm's."
                     )
                 elif len(levels) > 2 and not holdout.treatment:
                     raise InputError(f"{holdout.column!r} has over two values. List the treated arm's in `treatment`.")

@@ -38,11 +38,19 @@ def named_columns(model: Model) -> set[str]:
     )
 
 
+def further_features(model: Model) -> list[str]:
+    """Columns that `features` does not list, but whose own settings would do nothing unless they were watched."""
+    if model.features is None:
+        return []
+    return sorted({*model.columns, *model.drift.seasonal} - {*model.features, *other_roles(model)})
+
+
 def choose_features(model: Model, reference: Readable) -> Features:
     reference.require(model.features or [])
     available = reference.available
     skipped = {*model.exclude, *(other_roles(model) if model.features is None else model.score_columns)}
-    names = [name for name in (available if model.features is None else model.features) if name not in skipped]
+    listed = available if model.features is None else [*model.features, *further_features(model)]
+    names = [name for name in listed if name in available and name not in skipped]
     if len(names) > MAX_FEATURES:
         raise InputError(
             f"There are {len(names):,} features in {reference.origin}; the most is {MAX_FEATURES:,}. "

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from monitor.errors import InputError, NotFoundError
-from monitor.pipeline.features import other_roles
+from monitor.pipeline.features import further_features, other_roles
 from monitor.pipeline.job import Job, digest
 from monitor.pipeline.reference import build_reference, reference_settings
 from monitor.retraining import champion
@@ -173,7 +173,11 @@ class References:
             )
         unwanted = {
             *model.exclude,
-            *(set(grid.features) - set(model.features) if model.features else other_roles(model)),
+            *(
+                set(grid.features) - {*model.features, *further_features(model)}
+                if model.features
+                else other_roles(model)
+            ),
         }
         dropped = unwanted & set(grid.features)
         features = [name for name in grid.features if name not in dropped]

@@ -19,7 +19,14 @@ from monitor.errors import InputError
 from monitor.pipeline.chunks import Readable, chunks, key_of, readable, reading, unreadable
 from monitor.pipeline.compute import on_threads, thread_count
 from monitor.pipeline.counting import Counting, new_column, usable
-from monitor.pipeline.features import Features, choose_features, named_columns, other_roles, unfit_levels
+from monitor.pipeline.features import (
+    Features,
+    choose_features,
+    further_features,
+    named_columns,
+    other_roles,
+    unfit_levels,
+)
 from monitor.pipeline.reference_rows import Shuffled, label_columns
 from monitor.pipeline.snapshot import arm_columns, arms_in
 from monitor.pipeline.spill import Spill, new_spill
@@ -49,7 +56,7 @@ def reference_settings(model: Model) -> dict[str, Any]:
     holdout = model.holdout and model.holdout.model_dump(mode="json", include={"column", "control", "treatment"})
     settings = model.model_dump(mode="json", include=shaping)
     settings["reference"]["file"] = model.reference.file and model.reference.file.name  # the project may move
-    return {**settings, "holdout": holdout, "roles": sorted(other_roles(model))}
+    return {**settings, "holdout": holdout, "roles": sorted(other_roles(model)), "further": further_features(model)}
 
 
 def build_reference(source: Source, model: Model, version: str, compute: Compute | None = None) -> Reference | None:

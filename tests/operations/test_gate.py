@@ -71,3 +71,10 @@ def test_a_changed_reference_counts_only_once_it_is_profiled_again(broken):
     broken("reprofile", "churn")
     broken.process(1)
     assert broken("show", "churn", key(0))["features"]["plan"]["drift"] == "major"
+
+
+def test_a_rule_holds_for_a_column_that_features_does_not_list(tmp_path, postgres):
+    project = Project(tmp_path, postgres, 1, model='features = ["plan"]')
+    assert project("gate", "churn", key(0))["gate"] == "pass"
+    project.configure(model='features = ["plan"]', more="[models.churn.columns.hours]\nmax = 10")
+    assert project("gate", "churn", key(0), code=3)["findings"][0]["columns"] == ["hours"]

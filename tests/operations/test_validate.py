@@ -51,3 +51,12 @@ def test_all_problems_come_at_once(tmp_path, postgres):
 def test_an_unreachable_source_is_one_problem_and_exit_code_1(tmp_path):
     [problem] = validate(tmp_path, f"postgresql://me@127.0.0.1:{free_port()}/db", code=1)["problems"]
     assert "could not be reached" in problem["message"]
+
+
+def test_settings_that_cannot_work_are_named(tmp_path, postgres):
+    sql(postgres, f"""{TABLES} TRUNCATE reference; INSERT INTO "Scores" SELECT 2, '2026-03-01', 0.5, 3, 'b'""")
+    model = MODEL + 'columns.churned.max = 1\nholdout = { column = "plan", control = "a", treatment = ["model"] }'
+    said = " ".join(problem["message"] for problem in validate(tmp_path, postgres, model, code=2)["problems"])
+    assert "no rows in table reference" in said
+    assert "`columns.churned` does nothing" in said
+    assert "Set `treatment`" in said
