@@ -10,7 +10,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from monitor.checks.diagnosis import ONE_LEVEL
-from monitor.checks.history import History, after_recovery, found, standing
+from monitor.checks.history import History, after_recovery, found, standing, tails
 from monitor.checks.lookback import Matured
 from monitor.config.model import Model, Task
 from monitor.results.findings import Finding, Judgement, Kind
@@ -119,8 +119,7 @@ def judge_disparity(model: Model, current: Matured, history: History[Performance
     latest = [*(run for run in after_recovery(history.recent, KIND) if _is_like(run, current)), current]
     before = standing(history.recent, KIND)
     shorter: list[Move] = []  # from the pools tried so far
-    for length in sorted({min(each, len(latest)) for each in _POOLS}):
-        runs = latest[-length:]
+    for runs in tails(latest, _POOLS):
         first = [run for run in sound if run.scored_at < runs[0].scored_at][:_FIRST_RUNS]
         moves = [
             move

@@ -1,5 +1,6 @@
 """Earlier runs, as checks receive them."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Generic, TypeVar
@@ -57,3 +58,8 @@ def after_recovery(earlier: list[Judged[S, J]], kind: Kind) -> list[Judged[S, J]
             return earlier[index + 1 :]
         cleared = cleared or kind in earlier[index].verdict.cleared
     return earlier
+
+
+def tails(runs: Sequence[S], lengths: Iterable[int]) -> list[list[S]]:
+    """The last so many runs, for each length that gives other runs. Shortest first."""
+    return [list(runs[-length:]) for length in sorted({min(each, len(runs)) for each in lengths})]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
 
-from monitor.checks.history import Judged, Seen
+from monitor.checks.history import Judged, Seen, tails
 from monitor.results.performance import PerformanceVerdict
 from monitor.stats.bands import Bands
 from monitor.stats.expectation import Comparison, Gap, Yardstick, pooled
@@ -96,14 +96,10 @@ class Window:
 
 def windows(runs: list[Matured], yardsticks: Yardsticks) -> list[Window]:
     """Shortest first. All end with the last run."""
-    return [Window(tail, yardsticks) for tail in _tails(runs)]
+    return [Window(tail, yardsticks) for tail in tails(runs, _WINDOWS)]
 
 
 def enough(runs: list[Matured], information: float) -> list[Matured]:
     """The fewest last runs that hold this much in some score column, or else all."""
-    tails = _tails(runs)
-    return next((tail for tail in tails if any(each.information >= information for each in measured(tail))), tails[-1])
-
-
-def _tails(runs: list[Matured]) -> list[list[Matured]]:
-    return [runs[-length:] for length in sorted({min(each, len(runs)) for each in _WINDOWS})]
+    pools = tails(runs, _WINDOWS)
+    return next((tail for tail in pools if any(each.information >= information for each in measured(tail))), pools[-1])

@@ -106,11 +106,6 @@ def judge_performance(
     return verdict
 
 
-def seeks_leak(verdict: PerformanceVerdict) -> bool:
-    """Looking for the leak reads the run again, so it is done once. Later runs inherit what was found."""
-    return verdict.optimism_is_new
-
-
 def with_leak(verdict: PerformanceVerdict, feature: str | None) -> PerformanceVerdict:
     if verdict.optimism is None or feature is None:
         return verdict

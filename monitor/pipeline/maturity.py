@@ -10,7 +10,7 @@ from sqlalchemy import Connection
 from monitor.checks.actuals import ActualsVerdict
 from monitor.checks.history import Seen
 from monitor.checks.holdout import judge_holdout
-from monitor.checks.performance import judge_performance, seeks_leak, with_leak
+from monitor.checks.performance import judge_performance, with_leak
 from monitor.pipeline.actuals import Memo, join_run
 from monitor.pipeline.discovery import token_of
 from monitor.pipeline.early import ARMS
@@ -172,7 +172,7 @@ def name_leak(job: Job, references: References, run: Run) -> None:
         return
     with job.store.read() as connection:
         verdict = evaluations.latest(connection, PerformanceVerdict, run.model, [run.key], "performance", run.champion)
-    if seeks_leak(verdict[run.key]):
+    if verdict[run.key].optimism_is_new:  # later runs inherit what is found
         leak = leaked_feature(job.source, job.model, run.key, run.scored_at, job.now, baseline)
         with changing(job, run) as tx:
             named = with_leak(verdict[run.key], leak)

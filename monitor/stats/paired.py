@@ -13,7 +13,7 @@ from monitor.stats.intervals import error_of
 from monitor.stats.jackknife import Replicates, leave_one_out, ratio, standard_error
 from monitor.stats.metrics import METRICS, replicates
 from monitor.stats.ranking import Ranking, delong
-from monitor.stats.rows import BUCKETS, Rows
+from monitor.stats.rows import BUCKETS, Rows, largest_levels
 from monitor.stats.sums import Campaign, Scored, add, campaign_of, has_score, sums_of
 
 # Segments and the rule are compared on a metric that needs no threshold and no probabilities.
@@ -77,8 +77,7 @@ def summarise_pair(
     segments = {}
     for column, levels in rows.segments.items():
         codes = levels.codes[chosen]
-        sizes = np.bincount(codes[codes >= 0])
-        for code in np.argsort(-sizes, kind="stable")[: min(MOST_LEVELS, np.count_nonzero(sizes))]:
+        for code in largest_levels(codes, MOST_LEVELS):
             inside = np.flatnonzero(codes == code)
             segments[f"{column} = {levels.names[code]}"] = _plain_sums(task, old[inside], new[inside])
     rule = None

@@ -17,7 +17,7 @@ from monitor.stats.decision import Ladder, ladder_of
 from monitor.stats.intervals import wilson
 from monitor.stats.metrics import METRICS, measure
 from monitor.stats.ranking import Ranking
-from monitor.stats.rows import BUCKETS, OUTCOME, Levels, Rows
+from monitor.stats.rows import BUCKETS, OUTCOME, Levels, Rows, largest_levels
 from monitor.stats.sums import Campaign, Scored, Sums, are_probabilities, campaign_of, has_score
 from monitor.stats.ties import Tie, ties_of
 
@@ -124,9 +124,7 @@ def _picked(score: NDArray[np.float64], campaign: Campaign) -> NDArray[np.bool_]
 
 def _levels(levels: Levels, order: NDArray[np.intp]) -> Iterator[tuple[str, NDArray[np.intp]]]:
     codes = levels.codes[order]
-    sizes = np.bincount(codes[codes >= 0], minlength=len(levels.names))
-    largest = sorted(np.flatnonzero(sizes), key=lambda code: (-sizes[code], levels.names[code]))[:MOST_LEVELS]
-    return ((levels.names[code], np.flatnonzero(codes == code)) for code in largest)
+    return ((levels.names[code], np.flatnonzero(codes == code)) for code in largest_levels(codes, MOST_LEVELS))
 
 
 def _level(

@@ -27,3 +27,9 @@ class Rows:
     segments: dict[str, Levels] = field(default_factory=dict)
     guardrails: dict[str, NDArray[np.float64]] = field(default_factory=dict)  # like `outcome`
     challengers: dict[str, NDArray[np.float64]] = field(default_factory=dict)  # like `score`; NaN if unscored
+
+
+def largest_levels(codes: NDArray[np.int16], most: int) -> NDArray[np.intp]:
+    """The codes that have rows, those with most first. Of equals, the lower code."""
+    sizes = np.bincount(codes[codes >= 0])
+    return np.argsort(-sizes, kind="stable")[: min(most, int(np.count_nonzero(sizes)))]

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 from scipy.special import expit, logit, softmax
 
-from monitor.checks.performance import seeks_leak, with_leak
+from monitor.checks.performance import with_leak
 from monitor.demo.incidents import Incident
 from monitor.demo.simulator import Simulation
 from monitor.results.run import DecisionValues
@@ -101,7 +101,7 @@ def test_a_shortfall_from_the_first_run_is_the_references_fault_and_later_runs_a
     live = {"signal": 0.7}
     first, second, *_ = verdicts = story(rng, live, live, live, {"signal": 0.2}, live, reference={"signal": 1.5})
     assert each_run(verdicts) == ["reference-optimistic"] * 3 + ["performance-drop", "reference-optimistic"]
-    assert seeks_leak(first) and not seeks_leak(second)
+    assert first.optimism_is_new and not second.optimism_is_new
     assert with_leak(first, "duration").findings[0].columns == ["duration"]
 
 
