@@ -68,7 +68,7 @@ def reference_of(business):
 
 
 def rows_of(business, run):
-    is_matured = run.week <= business.matured[-1].week
+    is_matured = run.week in [each.week for each in business.matured]
     return frame(run.features, run.scores["v1"], business.rows(run).outcome if is_matured else float("nan"))
 
 

@@ -20,7 +20,7 @@ _LEAST_LOST = 0.05  # of the window; a silence that touches less of it is let pa
 _LEAST_FOR_RHYTHM = 20  # events
 _BUSY = 10  # events a day, from which an empty day is never chance
 _FEW = 7  # expected events, below which none at all may be chance
-_KEPT_COVERAGE = 0.4
+_KEPT_COVERAGE = 0.45
 _LEAST_COVERAGE = 0.02
 _ENOUGH_LABELS = 100
 
