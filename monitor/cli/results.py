@@ -18,7 +18,7 @@ def print_run(result: "RunResult", every_column: bool = True) -> None:
         return
     say(f"{result.model} {result.run}{version}: {result.gate.upper()}, {words.count(result.rows or 0, 'row')}")
     if result.gate == "block":
-        say(f"Last usable run: {result.last_usable_run or 'none'}")
+        say(f"Last usable run: {result.last_usable_run or 'none among those judged so far'}")
     for finding in result.findings:
         say(f"\n{finding.severity.upper()} {finding.kind}: {finding.summary}")
         for line in (*finding.evidence, *(f"Symptom, {each.kind}: {each.summary}" for each in finding.symptoms)):

@@ -7,6 +7,7 @@ from sqlalchemy import Connection
 from monitor.checks.diagnosis import diagnose
 from monitor.errors import ConflictError, InputError, NotFoundError, SourceError, suggest
 from monitor.operations.reasons import required_reason
+from monitor.operations.runs import stored_key
 from monitor.operations.session import Session
 from monitor.pipeline import health, judging, schedule
 from monitor.pipeline.discovery import new_run
@@ -56,7 +57,7 @@ def _gate(job: Job, key: str) -> RunResult:
 
 
 def accept(session: Session, model: str, key: str, reason: str, column: str | None = None) -> RunResult:
-    reason = required_reason(reason)
+    reason, key = required_reason(reason), stored_key(session, model, key)
 
     def record(tx: Connection, run: Run) -> str:
         broken = [each for each in runs.result(tx, model, key).findings if each.kind == "bad-data"]
@@ -72,7 +73,7 @@ def accept(session: Session, model: str, key: str, reason: str, column: str | No
 
 
 def revoke(session: Session, model: str, key: str, reason: str, column: str | None = None) -> RunResult:
-    reason = required_reason(reason)
+    reason, key = required_reason(reason), stored_key(session, model, key)
 
     def record(tx: Connection, _: Run) -> str:
         if not acceptances.revoke(tx, model, key, column):

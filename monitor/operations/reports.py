@@ -18,7 +18,10 @@ def weekly_report(session: Session, model: str, week: date | None = None) -> str
     settings, service, watched = session.settings, session.settings.service, session.settings.model(model)
     with session.store.read() as connection:
         if (first := runs.first_scored_at(connection, model)) is None:
-            raise NotFoundError(f"No run of {model} has been judged yet. Run `scorewatch process` first.")
+            raise NotFoundError(
+                f"No run of {model} has been judged yet. Run `scorewatch process`, or name a pending run to "
+                f"`scorewatch gate {model} RUN`."
+            )
         if week is None:
             return report.latest(connection, settings, watched).html(settings)
         now = clock.read(connection, model)
@@ -53,7 +56,7 @@ def evidently_report(session: Session, model: str, run: str) -> str:
     result = show(session, model, run)
     job = Job(session.settings, session.store, session.settings.model(model), session.now)
     with session.store.read() as connection:
-        stored = runs.get(connection, model, run)
+        stored = runs.get(connection, model, result.run)
     if not stored.is_judged:
         raise ConflictError(f"Run {run} of {model} is pending. Ask again once it has been judged.")
     references = References(job)

@@ -4,13 +4,22 @@ from monitor.operations.session import Session
 from monitor.results.gate import Acceptance
 from monitor.results.run import RunResult
 from monitor.results.status import Feed
+from monitor.sources.runs import key_spellings
 from monitor.store import acceptances as stored_acceptances
 from monitor.store import feed, runs
 
 
-def show(session: Session, model: str, run: str) -> RunResult:
+def stored_key(session: Session, model: str, key: str) -> str:
+    """A run answers to any spelling that `gate` takes, such as a UUID in capitals or a time with its zone."""
+    spellings = key_spellings(session.settings.model(model), key, session.settings.service.timezone)
     with session.store.read() as connection:
-        return runs.result(connection, session.settings.model(model).name, run)
+        return next((each for each in spellings if runs.find(connection, model, each)), key)
+
+
+def show(session: Session, model: str, run: str) -> RunResult:
+    run = stored_key(session, model, run)
+    with session.store.read() as connection:
+        return runs.result(connection, model, run)
 
 
 def listed(session: Session, model: str, last: int | None = None) -> list[RunResult]:

@@ -174,7 +174,7 @@ class _Checker:
             if not is_watched and (find_column(name, before) or find_column(name, scored)):
                 self.result.warn(
                     where,
-                    f"`columns.{name}` does nothing: it must be in the reference, not excluded, and have no other role.",
+                    f"`columns.{name}` does nothing unless it is in the reference, not excluded, and in no other role.",
                 )
         for name, cast in features.casts.items():
             if (there := find_column(name, scored)) is None:

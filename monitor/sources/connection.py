@@ -27,7 +27,7 @@ _IDLE_CONNECTIONS = 4
 _BATCH_BYTES = 8 * 2**20
 # SQLSTATE classes that blame the request: unsupported, cardinality, data, a write, schema, syntax or access, limits.
 _OUR_FAULT = ("0A", "21", "22", "25006", "3F", "42", "54", "P0")
-_WELL_FORMED = re.compile(r"\w+://(([^@/%]|%[0-9A-Fa-f]{2})*@)?[^@/?]*(/[^@?]*)?(\?.*)?")
+_WELL_FORMED = re.compile(r"(?!.*(\s|%(?![0-9A-Fa-f]{2})))\w+://([^@/]*@)?[^@/?]*(/[^@?]*)?(\?.*)?")
 _BAD_LOGIN = re.compile(r"authentication failed|no password supplied|(database|role) \S+ does not exist")
 # An error in mid-stream comes without its SQLSTATE.
 _BAD_VALUE = re.compile(r"division by zero|invalid input|out of range|more than one row returned|read-only transaction")
@@ -187,7 +187,7 @@ def _database(url: str) -> adbc.AdbcDatabase:
     if not _WELL_FORMED.fullmatch(url):
         raise InputError(
             "The source's `url` is malformed. Write it like postgresql://user:password@host:5432/name, "
-            "with any @, /, ? or % in the password as %40, %2F, %3F or %25."
+            "with any space, @, /, ? or % in the password as %20, %40, %2F, %3F or %25."
         )
     defaults = {
         "connect_timeout": _CONNECT_SECONDS,

@@ -148,7 +148,7 @@ def _try_opening(stamp: Stamp, dataset: Dataset, timezone: str) -> UnfinishedErr
 def _stamps(source: Source, dataset: Dataset) -> list[Stamp]:
     """Finished runs need not wait for the next one's file. Any other dataset is read whole or not at all."""
     stamps = _all_stamps(dataset)
-    waiting = unfinished(source, dataset) if isinstance(dataset, Predictions) else {}
+    waiting = unfinished(source, dataset) if isinstance(dataset, Predictions) and len(stamps) > 1 else {}
     return [stamp for stamp in stamps if stamp.path not in waiting] or stamps
 
 

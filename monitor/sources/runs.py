@@ -20,7 +20,7 @@ from monitor.sources.source import Source
 from monitor.sources.times import AmbiguousDateError, TimeSpelling, in_utc, parse_time, parse_time_or_period
 from monitor.sources.values import level_of
 
-__all__ = ["RunRef", "find_run", "list_runs"]
+__all__ = ["RunRef", "find_run", "key_spellings", "list_runs"]
 
 _TIME_WITHIN = re.compile(r"(?<!\d)20\d\d-\d\d-\d\d(?!\d)(T[\d:.]+(Z|[-+]\d\d:\d\d)?)?")
 
@@ -33,7 +33,7 @@ def list_runs(source: Source, model: Model, known: Mapping[str, RunRef]) -> list
 
 def find_run(source: Source, model: Model, key: str) -> RunRef | None:
     """The run as `list_runs` gives it, even if the log lacks it. `key` may be another spelling of its value."""
-    for spelling in _spellings(source, model, key):
+    for spelling in key_spellings(model, key, source.timezone):
         if found := _scored(source, model, {}, spelling):
             logged = _logged(source, model, model.runs, {found[0].key: found[0]}, found[0].key) if model.runs else []
             return (logged or found)[0]
@@ -104,11 +104,12 @@ def _time_of_key(key: str, spelling: TimeSpelling) -> datetime | None:
     return in_utc(moment, spelling.timezone) if moment else None
 
 
-def _spellings(source: Source, model: Model, key: str) -> list[str]:
+def key_spellings(model: Model, key: str, timezone: str) -> list[str]:
+    """The keys that a person may mean by this one, likeliest first."""
     spellings = [key, key.strip().lower()]
     with suppress(AmbiguousDateError):
-        if moment := parse_time(key, TimeSpelling(source.timezone, model.predictions.time_format)):
-            spellings += [level_of(moment), level_of(in_utc(moment, source.timezone))]
+        if moment := parse_time(key, TimeSpelling(timezone, model.predictions.time_format)):
+            spellings += [level_of(moment), level_of(in_utc(moment, timezone))]
     return list(dict.fromkeys(spellings))
 
 

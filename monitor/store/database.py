@@ -106,6 +106,8 @@ def store_url(settings: Settings) -> URL:
         url = make_url(given)
     except (ArgumentError, ValueError):
         raise InputError("store.url is not a URL. Write it like postgresql://user:password@host:5432/name.") from None
+    if "@" in (url.host or ""):  # the rest of a password, which a failure to connect would quote
+        raise InputError("store.url has more than one @. Write any in the password as %40.")
     if url.get_backend_name() == "sqlite":
         return url.set(database=str(settings.folder / (url.database or "")))
     return url.set(drivername="postgresql+psycopg")

@@ -78,3 +78,11 @@ def test_a_rule_holds_for_a_column_that_features_does_not_list(tmp_path, postgre
     assert project("gate", "churn", key(0))["gate"] == "pass"
     project.configure(model='features = ["plan"]', more="[models.churn.columns.hours]\nmax = 10")
     assert project("gate", "churn", key(0), code=3)["findings"][0]["columns"] == ["hours"]
+
+
+def test_a_run_keeps_answering_to_the_spelling_that_the_gate_took(tmp_path, postgres):
+    project, spelling = Project(tmp_path, postgres), f"{key(0)} 00:00:00+00:00"
+    project.add(scored(0).assign(plan="gone"))
+    project("gate", "churn", spelling, code=3)
+    assert project("accept", "churn", spelling, "--reason", "One plan is left")["gate"] == "warn"
+    assert project("show", "churn", spelling)["run"] == key(0)

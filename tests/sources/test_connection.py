@@ -58,7 +58,7 @@ def test_a_server_that_is_down_is_named_without_the_password():
     assert "hunter2secret" not in str(raised.value)
 
 
-@pytest.mark.parametrize("password", ["hunter@2secret", "hunter/2secret", "hunter%2secret"])
+@pytest.mark.parametrize("password", ["hunter@2secret", "hunter/2secret", "hunter%2secret", "hunter 2secret"])
 def test_a_password_that_breaks_the_url_is_not_quoted(password):
     with pytest.raises(InputError, match="malformed") as raised:
         values(Source(f"postgresql://me:{password}@127.0.0.1:{free_port()}/db"), ONE, "x", "id")

@@ -1,3 +1,4 @@
+import io
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
@@ -5,10 +6,10 @@ import pytest
 from alembic import command
 from alembic.script import ScriptDirectory
 
-from monitor.errors import ScorewatchError
+from monitor.errors import InputError, ScorewatchError
 from monitor.pipeline.lease import SupersededError, hold
 from monitor.store import leases, state
-from monitor.store.database import REVISION, VERSION_TABLE, alembic_config, open_store
+from monitor.store.database import REVISION, VERSION_TABLE, alembic_config, open_store, store_url
 from tests.support.postgres import sql
 from tests.support.projects import make_settings
 
@@ -16,6 +17,7 @@ from tests.support.projects import make_settings
 def test_the_migrations_equal_the_tables(store):
     with store.write() as tx:
         config = alembic_config(tx)
+        config.stdout = io.StringIO()  # by default the one that Alembic found on import, perhaps since closed
         command.check(config)
         assert ScriptDirectory.from_config(config).get_current_head() == REVISION
 
@@ -56,3 +58,9 @@ def test_a_lease_is_exclusive_and_a_holder_that_lost_it_cannot_commit(store):
             assert third
         with pytest.raises(SupersededError), store.write() as tx:
             first.confirm(tx)
+
+
+def test_a_password_that_breaks_the_url_is_not_quoted():
+    with pytest.raises(InputError, match="%40") as raised:
+        store_url(make_settings(store={"url": "postgresql://me:hunter@2secret@127.0.0.1/db"}))
+    assert "secret" not in str(raised.value)
