@@ -13,7 +13,7 @@ from monitor.checks.history import Seen
 from monitor.results.base import Counts, Floats
 from monitor.results.gate import Break, GateVerdict, Headcount
 from monitor.stats.summary import Summary
-from monitor.words import percent
+from monitor.words import count, percent
 
 _WEEK = timedelta(days=7)
 _LEAST_RUNS = 4
@@ -77,7 +77,7 @@ def find_lost_rows(summary: Summary, headcount: Headcount | None, earlier: Earli
     population = "a steady population" if headcount.steady else "earlier runs"
     return Break(
         signature=_SIGNATURE,
-        summary=f"The run has {customers:,} customers, {percent(loss)} fewer than the {expected:,.0f} "
+        summary=f"The run has {count(customers, 'customer')}, {percent(loss)} fewer than the {expected:,.0f} "
         f"to be expected from {population}.",
         blocks=headcount.steady and loss + doubt >= _BLOCK,
     )

@@ -94,9 +94,14 @@ def note_absent(tx: Connection, run: Run) -> None:
 def _first_sight(job: Job, ref: RunRef, place: int, is_last: bool) -> Run:
     run = new_run(job, ref, place)
     is_outnumbered = ref.time is None and ref.key.isdigit() and not is_last
-    if job.model.runs or is_outnumbered or not job.model.predictions.settle or job.now - run.scored_at > OLD_ENOUGH:
+    if job.model.runs or is_outnumbered or not job.model.predictions.settle or (ref.time and _is_old(job, run)):
         return run
     return replace(run, fingerprint=fingerprint_run(job.source, job.model, ref.key), still_since=job.now)
+
+
+def _is_old(job: Job, run: Run) -> bool:
+    """Looking back with --as-of does not make a run's writer active again."""
+    return max(job.now, datetime.now(UTC)) - run.scored_at > OLD_ENOUGH
 
 
 def _suspects(known: list[Run]) -> set[str]:
@@ -125,7 +130,7 @@ def _second_look(job: Job, stored: Run, ref: RunRef) -> Run:
         return run
 
     is_logged_again = bool(job.model.runs) and ref.mark != stored.mark
-    is_rewritten = rows_in(fingerprint) == rows_in(run.fingerprint) and job.now - run.scored_at > OLD_ENOUGH
+    is_rewritten = rows_in(fingerprint) == rows_in(run.fingerprint) and _is_old(job, run)
     is_complete = not settle or is_logged_again or (not run.still_since and (is_rewritten or not run.fingerprint))
     return replace(run, fingerprint=fingerprint, still_since=None if is_complete else job.now)
 

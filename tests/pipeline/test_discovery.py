@@ -40,6 +40,10 @@ def test_an_old_run_is_complete_until_it_is_seen_to_grow(tmp_path, postgres):
     assert project("show", "churn", key(0))["rows"] == 1000
 
 
+def test_looking_back_to_the_day_of_an_old_run_judges_it(tmp_path, postgres):
+    assert Project(tmp_path, postgres, 2).process(0, days=0)["judged"] == [key(0)]
+
+
 def test_naming_a_run_to_the_gate_completes_it(tmp_path, postgres):
     project = Project(tmp_path, postgres)
     project.add(scored(0, today()))
