@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import bdtr, bdtrc
 
-from monitor.checks.history import History, Judged, Seen
+from monitor.checks.history import History, Judged, Seen, tails
 from monitor.config.model import Model
 from monitor.results.findings import Finding
 from monitor.results.holdout import ArmsVerdict
@@ -154,12 +154,12 @@ def _draw_of_newcomers(model: Model, runs: list[ArmsSums], was: str | None) -> l
         return [_not_random(_tables(model, [new]), "new customers", _PSI_LATER, _CHANCE)]
 
     runs = [run for run in runs if run.newcomers and run.newcomers.rows <= _MOST_JOINERS * run.everyone.rows]
-    for length in sorted({min(length, len(runs)) for length in _POOLED_RUNS}):
-        who = "new customers" if length == 1 else f"customers who joined in the last {length} runs"
-        joiners = [run.newcomers for run in runs[-length:] if run.newcomers]
+    for latest in tails(runs, _POOLED_RUNS):
+        who = "new customers" if len(latest) == 1 else f"customers who joined in the last {len(latest)} runs"
+        joiners = [run.newcomers for run in latest if run.newcomers]
         standing = was == "not-random"
         uneven = _not_random(_tables(model, joiners), who, _PSI_WHEN_DRAWN, _CHANCE_TO_STAY if standing else _CHANCE)
-        if uneven and not standing and _is_gaming(model, uneven, joiners, runs[-length:]):
+        if uneven and not standing and _is_gaming(model, uneven, joiners, latest):
             uneven = None
         if any(found := [uneven, _wrong_share(model, joiners, who)]):
             return [] if was and _is_mended(model, joiners) else found

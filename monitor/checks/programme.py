@@ -113,7 +113,4 @@ def _share(value: float, plus: str = "") -> str:
 
 
 def _with_bounds(found: Estimate | None, written: Callable[[float], str] = number) -> str:
-    if found is None:
-        return "unknown"
-    bounds = "" if found.low is None or found.high is None else f" ({written(found.low)} to {written(found.high)})"
-    return written(found.value) + bounds
+    return found.written(written) if found else "unknown"

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import cache, cached_property
 
-from monitor.checks.history import Seen
+from monitor.checks.history import Seen, tails
 from monitor.stats.contrast import Contrast, pool
 from monitor.stats.effects import Programme
 from monitor.stats.holdout import HoldoutSums
@@ -72,7 +72,7 @@ class Look:
 
 def stretches(runs: Stretch) -> list[Stretch]:
     """Shortest first. All end with the last run."""
-    return [runs[-length:] for length in sorted({min(length, len(runs)) for length in _LENGTHS})]
+    return [*tails(runs, _LENGTHS)]
 
 
 def over(runs: Stretch) -> str:

@@ -11,7 +11,7 @@ from monitor.config.model import Model
 from monitor.results.base import Floats, Record
 from monitor.results.run import DecisionValues
 from monitor.stats.contrast import Compared, Contrast, contrasts, pool
-from monitor.stats.rows import Levels, Rows
+from monitor.stats.rows import Levels, Rows, largest_levels
 from monitor.stats.sums import campaign_of
 
 # Narrow at the top, where offers go and where risk rises fastest.
@@ -141,8 +141,7 @@ def _only(rows: Compared, index: NDArray[np.intp] | slice) -> Compared:
 
 def _by_level(rows: Compared, levels: Levels, known: NDArray[np.intp] | slice) -> dict[str, Contrast]:
     codes = levels.codes[known]
-    sizes = np.bincount(codes.astype(np.int32) + 1, minlength=len(levels.names) + 1)[1:]
-    kept = np.sort(np.argsort(-sizes, kind="stable")[: min(MOST_LEVELS, np.count_nonzero(sizes))])
+    kept = np.sort(largest_levels(codes, MOST_LEVELS))
     renumbered = np.full(len(levels.names) + 1, -1, np.int16)
     renumbered[kept] = np.arange(len(kept))
     return dict(zip((levels.names[code] for code in kept), contrasts(rows, renumbered[codes], len(kept)), strict=True))
