@@ -163,10 +163,12 @@ def _judge_joint(
 def _involved(model: Model, joint: JointSums) -> list[str]:
     """The features in the most changed pairs. One that was shuffled is in all of them, and so comes first."""
     change: dict[str, float] = defaultdict(float)
-    for pair in joint.pairs:
-        # How a segment is scored is for `segment-disparity` to judge.
-        is_disparity = pair.columns[0] in model.segments and pair.columns[1] in model.score_columns
-        if pair.change >= joint.pairs[0].change / 4 and not is_disparity:
+    pairs = joint.pairs
+    if pairs and pairs[0].columns[0] in model.segments and pairs[0].columns[1] in model.score_columns:
+        # How a segment is scored is for `segment-disparity` to judge, and it loosens the score's other ties too.
+        pairs = [pair for pair in pairs if pair.columns[1] not in model.score_columns]
+    for pair in pairs:
+        if pair.change >= joint.pairs[0].change / 4:
             for name in set(pair.columns) - set(model.score_columns):
                 change[name] += pair.change
     return sorted(change, key=lambda name: (-change[name], name))
