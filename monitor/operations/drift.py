@@ -12,10 +12,10 @@ from monitor.config.datasets import Dataset, Predictions, Reference
 from monitor.config.model import Model
 from monitor.config.settings import Settings
 from monitor.errors import InputError, suggest
-from monitor.pipeline.chunks import Readable, readable
-from monitor.pipeline.compute import thread_count
-from monitor.pipeline.counting import count_features
-from monitor.pipeline.reference import profile_parts
+from monitor.pipeline.scanning.chunks import Readable, readable
+from monitor.pipeline.scanning.compute import thread_count
+from monitor.pipeline.scanning.counting import count_features
+from monitor.pipeline.scanning.reference import profile_parts
 from monitor.results.base import Record
 from monitor.results.drift import ColumnDrift
 from monitor.sources.source import source_of

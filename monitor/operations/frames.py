@@ -7,7 +7,7 @@ import pandas as pd
 import pyarrow as pa
 
 from monitor.operations.drift import Compared, compare
-from monitor.pipeline.memory import in_memory
+from monitor.pipeline.scanning.memory import in_memory
 from monitor.sources.frames import table_of
 
 _SHOWN = ["kind", "drift", "psi", "ks", "ks_p", "missing", "unseen", "reason"]

@@ -9,7 +9,7 @@ from monitor.errors import ConflictError, InputError, NotFoundError, SourceError
 from monitor.operations.reasons import required_reason
 from monitor.operations.runs import stored_key
 from monitor.operations.session import Session
-from monitor.pipeline import health, judging, schedule
+from monitor.pipeline import health, judging, missing_runs
 from monitor.pipeline.discovery import new_run
 from monitor.pipeline.job import Job
 from monitor.pipeline.material import Material
@@ -51,7 +51,7 @@ def _gate(job: Job, key: str) -> RunResult:
             judging.judge(job, tx, references, run)
             result = save_result(job, tx, run)
             health.set_failing(job, tx, "gate", [])
-            schedule.check_cadence(job, tx, may_raise=False)
+            missing_runs.check_cadence(job, tx, may_raise=False)
             update_alerts(job, tx)
     return result
 
@@ -123,11 +123,11 @@ def _decide(
 
 def _without_rows(job: Job, key: str) -> RunResult:
     """Nothing can be sent from an empty run. It is not stored, so that a mistyped key leaves no run behind."""
-    finding = schedule.empty_run(key)
+    finding = missing_runs.empty_run(key)
     with job.write() as tx:
         history = runs.listed(tx, job.model.name, judged=True)
         if all(run.key != key for run in history):  # otherwise it was pruned, which is no incident
-            schedule.set_empty(job, tx, finding)
+            missing_runs.set_empty(job, tx, finding)
             update_alerts(job, tx)
     usable = [run.key for run in history if run.gate != "block" and run.key != key]
     findings, diagnosis = diagnose([with_runbook(job.settings, finding)])

@@ -12,8 +12,8 @@ from monitor.config.datasets import Dataset, Outcomes
 from monitor.config.model import Model
 from monitor.config.settings import Settings
 from monitor.errors import InputError, ScorewatchError, SourceError, suggest
-from monitor.pipeline.chunks import readable
-from monitor.pipeline.features import choose_features, named_columns
+from monitor.pipeline.scanning.chunks import readable
+from monitor.pipeline.scanning.features import choose_features, named_columns
 from monitor.results.base import Record
 from monitor.sources import probes
 from monitor.sources.columns import find_column, require_column

@@ -9,7 +9,7 @@ from monitor.alerts import delivery, lifecycle
 from monitor.alerts.announcements import announce
 from monitor.checks.diagnosis import with_remedy
 from monitor.errors import ScorewatchError, SourceError, UnfinishedError, unexpected
-from monitor.pipeline import health, judging, schedule, weekly
+from monitor.pipeline import health, judging, missing_runs, weekly
 from monitor.pipeline.discovery import discover
 from monitor.pipeline.job import Job
 from monitor.pipeline.lease import SupersededError, hold
@@ -71,7 +71,7 @@ def _catch_up(job: Job, cycle: Cycle, progress: Progress) -> None:
         timeline.prune_snapshots(tx)
         delivery.prune(tx)
         judging.record_decision(job, tx)
-        schedule.check_cadence(job, tx)
+        missing_runs.check_cadence(job, tx)
         update_alerts(job, tx)
         stalled = review(tx, job.settings, job.model, job.now)
         finding = stalled and with_remedy(stalled)

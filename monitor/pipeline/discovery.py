@@ -12,7 +12,7 @@ from monitor.errors import InputError
 from monitor.pipeline.job import Job, digest
 from monitor.pipeline.lease import SupersededError
 from monitor.pipeline.results import save_result
-from monitor.pipeline.scan import fingerprint_run, only_lost_rows
+from monitor.pipeline.scanning.scan import fingerprint_run, only_lost_rows
 from monitor.sources.datasets import change_token
 from monitor.sources.files import unfinished
 from monitor.sources.runs import RunRef, list_runs

@@ -8,11 +8,11 @@ from sqlalchemy import Connection
 from monitor.checks.arms import judge_arms
 from monitor.checks.history import Seen
 from monitor.checks.outlook import OutlookSums, judge_outlook
-from monitor.pipeline.arms import summarise_arms
 from monitor.pipeline.history import Track
+from monitor.pipeline.joining.arms import summarise_arms
+from monitor.pipeline.joining.shadow import summarise_shadow
 from monitor.pipeline.judging import GATE
 from monitor.pipeline.material import Material
-from monitor.pipeline.shadow import summarise_shadow
 from monitor.results.base import Record
 from monitor.results.estimates import EstimateVerdict
 from monitor.results.holdout import ArmsVerdict

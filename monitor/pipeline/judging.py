@@ -6,11 +6,11 @@ from sqlalchemy import Connection
 
 from monitor.checks.gate import judge_run
 from monitor.checks.history import Seen
-from monitor.pipeline import schedule
+from monitor.pipeline import missing_runs
 from monitor.pipeline.history import Track
 from monitor.pipeline.job import Job, digest
 from monitor.pipeline.profiles import References
-from monitor.pipeline.scan import Scan, scan_settings
+from monitor.pipeline.scanning.scan import Scan, scan_settings
 from monitor.results.gate import Acceptance, GateVerdict
 from monitor.retraining import champion
 from monitor.stats.summary import Summary
@@ -41,7 +41,7 @@ def store_scan(job: Job, tx: Connection, references: References, run: Run, scann
     is_newest = all(each.position <= run.position for each in runs.listed(tx, run.model, last=1, judged=True))
     run.version = champion.champion_of_run(tx, job.settings, job.model, run, rows, is_newest, job.step_time)
     if is_newest:
-        schedule.set_empty(job, tx, None)
+        missing_runs.set_empty(job, tx, None)
     if run.gate is None:
         record_decision(job, tx)
         run.decision = champion.decision_in_force(tx, job.model, run.champion).model_dump()

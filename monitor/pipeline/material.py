@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from monitor.pipeline.job import Job
 from monitor.pipeline.profiles import References
-from monitor.pipeline.scan import Scan, scan_run
+from monitor.pipeline.scanning.scan import Scan, scan_run
 from monitor.store import snapshots
 from monitor.store.runs import Run
 

@@ -11,12 +11,12 @@ from monitor.checks.actuals import ActualsVerdict
 from monitor.checks.history import Seen
 from monitor.checks.holdout import judge_holdout
 from monitor.checks.performance import judge_performance, with_leak
-from monitor.pipeline.actuals import Memo, join_run
 from monitor.pipeline.discovery import token_of
 from monitor.pipeline.early import ARMS
 from monitor.pipeline.history import Track
 from monitor.pipeline.job import Job, digest
-from monitor.pipeline.leak import leaked_feature
+from monitor.pipeline.joining.actuals import Memo, join_run
+from monitor.pipeline.joining.leak import leaked_feature
 from monitor.pipeline.profiles import References
 from monitor.pipeline.results import changing
 from monitor.results.base import Record

@@ -8,9 +8,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from monitor.errors import InputError, NotFoundError
-from monitor.pipeline.features import further_features, other_roles
 from monitor.pipeline.job import Job, digest
-from monitor.pipeline.reference import build_reference, reference_settings
+from monitor.pipeline.scanning.features import further_features, other_roles
+from monitor.pipeline.scanning.reference import build_reference, reference_settings
 from monitor.retraining import champion
 from monitor.sources.datasets import change_token, describe
 from monitor.stats.arrays import to_numpy

@@ -9,15 +9,15 @@ from typing import Literal
 
 from sqlalchemy import Connection
 
-from monitor.pipeline import judging, maturity, schedule
-from monitor.pipeline.actuals import Memo
+from monitor.pipeline import judging, maturity, missing_runs
 from monitor.pipeline.discovery import note_absent, rows_in
 from monitor.pipeline.early import EARLY_STAGES, PREVIOUS_SNAPSHOTS, EarlyStage
 from monitor.pipeline.job import Job, digest
+from monitor.pipeline.joining.actuals import Memo
 from monitor.pipeline.material import Material
 from monitor.pipeline.profiles import References
 from monitor.pipeline.results import changing
-from monitor.pipeline.scan import Scan
+from monitor.pipeline.scanning.scan import Scan
 from monitor.stats.estimation import SAMPLE_ROWS
 from monitor.store import acceptances, evaluations, runs, snapshots
 from monitor.store.runs import Run
@@ -115,7 +115,7 @@ class Timeline:
             with job.write() as tx:
                 runs.forget(tx, run)
                 if job.model.runs and run is self.runs[-1]:
-                    schedule.set_empty(job, tx, schedule.empty_run(run.key))
+                    missing_runs.set_empty(job, tx, missing_runs.empty_run(run.key))
                 elif job.model.runs:
                     note_absent(tx, run)
             return

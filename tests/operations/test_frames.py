@@ -12,7 +12,7 @@ import pytest
 
 import monitor
 from monitor.errors import InputError
-from monitor.pipeline.features import MAX_FEATURES, MAX_LEVELS
+from monitor.pipeline.scanning.features import MAX_FEATURES, MAX_LEVELS
 from tests.support.plain_drift import plain_ks, plain_psi
 
 

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 
 from monitor.config.settings import Compute
-from monitor.pipeline.reference import build_reference
-from monitor.pipeline.scan import scan_run
+from monitor.pipeline.scanning.reference import build_reference
+from monitor.pipeline.scanning.scan import scan_run
 from monitor.sources.source import Source
 from tests.support.projects import make_model
 

@@ -1,11 +1,11 @@
 """Arrow tables, profiled and summarised by the scan's own code without a source."""
 
-from monitor.pipeline.chunks import chunks
-from monitor.pipeline.compute import thread_count
-from monitor.pipeline.counting import Counting
-from monitor.pipeline.memory import in_memory
-from monitor.pipeline.parts import Counted, Plan, count_chunk
-from monitor.pipeline.reference import profile_parts
+from monitor.pipeline.scanning.chunks import chunks
+from monitor.pipeline.scanning.compute import thread_count
+from monitor.pipeline.scanning.counting import Counting
+from monitor.pipeline.scanning.memory import in_memory
+from monitor.pipeline.scanning.parts import Counted, Plan, count_chunk
+from monitor.pipeline.scanning.reference import profile_parts
 from monitor.sources.frames import read_table
 from monitor.stats.summary import Summary
 

@@ -11,7 +11,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from monitor.config.model import Model
-from monitor.pipeline.snapshot import read_snapshot
+from monitor.pipeline.scanning.snapshot import read_snapshot
 from monitor.stats.arrays import encoded, to_numpy
 from monitor.stats.ids import NULL_HASH, Hashes, buckets, id_hashes
 from monitor.stats.rows import Levels, Rows

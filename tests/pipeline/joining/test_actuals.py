@@ -7,8 +7,8 @@ import pytest
 from numpy.testing import assert_equal
 
 from monitor.errors import InputError
-from monitor.pipeline.actuals import Memo
-from monitor.pipeline.leak import leaked_feature
+from monitor.pipeline.joining.actuals import Memo
+from monitor.pipeline.joining.leak import leaked_feature
 from monitor.stats.performance import Baseline
 from monitor.stats.ties import Tie
 from tests.support.feeds import CUSTOMERS, EVENTS, LABELS, SCORED_AT, Joiner, events

@@ -9,8 +9,8 @@ from functools import cached_property
 import pyarrow as pa
 
 from monitor.config.model import ColumnRules, Model
-from monitor.pipeline.chunks import Columns, Readable, chunks, key_of, reading, unreadable
-from monitor.pipeline.compute import on_threads, thread_count
+from monitor.pipeline.scanning.chunks import Columns, Readable, chunks, key_of, reading, unreadable
+from monitor.pipeline.scanning.compute import on_threads, thread_count
 from monitor.sources.datasets import As, ColumnInfo, Part
 from monitor.sources.values import level_of
 from monitor.stats.arrays import decoded, encoded, texts

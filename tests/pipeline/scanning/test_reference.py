@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from monitor.errors import InputError
-from monitor.pipeline import chunks, reference_rows, spill
+from monitor.pipeline.scanning import chunks, reference_rows, spill
 from tests.support.scans import Files, customers
 
 LABELLED = {"reference": {"file": "reference.parquet", "label": "churned"}}

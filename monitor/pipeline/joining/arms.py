@@ -7,8 +7,8 @@ import numpy as np
 import pyarrow.parquet as pq
 
 from monitor.config.model import Model
-from monitor.pipeline.cohort import load_cohort
-from monitor.pipeline.snapshot import HOLDOUT, read_snapshot
+from monitor.pipeline.joining.cohort import load_cohort
+from monitor.pipeline.scanning.snapshot import HOLDOUT, read_snapshot
 from monitor.results.run import DecisionValues
 from monitor.sources.actuals import read_treated
 from monitor.sources.source import Source

@@ -16,10 +16,10 @@ import pyarrow as pa
 from monitor.config.model import Model
 from monitor.config.settings import Compute
 from monitor.errors import InputError
-from monitor.pipeline.chunks import Readable, chunks, key_of, readable, reading, unreadable
-from monitor.pipeline.compute import on_threads, thread_count
-from monitor.pipeline.counting import Counting, new_column, usable
-from monitor.pipeline.features import (
+from monitor.pipeline.scanning.chunks import Readable, chunks, key_of, readable, reading, unreadable
+from monitor.pipeline.scanning.compute import on_threads, thread_count
+from monitor.pipeline.scanning.counting import Counting, new_column, usable
+from monitor.pipeline.scanning.features import (
     Features,
     choose_features,
     further_features,
@@ -27,9 +27,9 @@ from monitor.pipeline.features import (
     other_roles,
     unfit_levels,
 )
-from monitor.pipeline.reference_rows import Shuffled, label_columns
-from monitor.pipeline.snapshot import arm_columns, arms_in
-from monitor.pipeline.spill import Spill, new_spill
+from monitor.pipeline.scanning.reference_rows import Shuffled, label_columns
+from monitor.pipeline.scanning.snapshot import arm_columns, arms_in
+from monitor.pipeline.scanning.spill import Spill, new_spill
 from monitor.sources.datasets import As, Equals, Part
 from monitor.sources.source import Source
 from monitor.stats.arrays import encoded, to_numpy

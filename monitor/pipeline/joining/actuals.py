@@ -14,7 +14,7 @@ from monitor.checks.actuals import ActualsVerdict, Feed, judge_events, judge_lab
 from monitor.config.datasets import Guardrail, Outcomes
 from monitor.config.model import Model
 from monitor.errors import InputError, ScorewatchError
-from monitor.pipeline.cohort import Cohort, load_cohort
+from monitor.pipeline.joining.cohort import Cohort, load_cohort
 from monitor.sources.actuals import read_events, read_labels, read_treated, window_end
 from monitor.sources.datasets import describe
 from monitor.sources.source import Source

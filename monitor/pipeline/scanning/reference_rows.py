@@ -7,9 +7,9 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from monitor.config.model import Model
-from monitor.pipeline.chunks import Columns, key_of, reading
-from monitor.pipeline.counting import Counting
-from monitor.pipeline.spill import Spill
+from monitor.pipeline.scanning.chunks import Columns, key_of, reading
+from monitor.pipeline.scanning.counting import Counting
+from monitor.pipeline.scanning.spill import Spill
 from monitor.sources.labels import Labels
 from monitor.stats.arrays import missing_as_null, plain_text, to_arrow, to_numpy
 from monitor.stats.ids import buckets, id_hashes

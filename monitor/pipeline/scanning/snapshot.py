@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 from monitor.config.model import Model
 from monitor.config.values import Scalar
 from monitor.errors import InputError
-from monitor.pipeline.chunks import Columns, Readable, key_of, reading
-from monitor.pipeline.counting import usable
+from monitor.pipeline.scanning.chunks import Columns, Readable, key_of, reading
+from monitor.pipeline.scanning.counting import usable
 from monitor.sources.datasets import ColumnInfo
 from monitor.sources.values import is_same
 from monitor.stats.arrays import decoded, encoded, to_arrow

@@ -6,8 +6,8 @@ import numpy as np
 import pyarrow as pa
 
 from monitor.config.model import Model
-from monitor.pipeline.actuals import Matching, Memo
-from monitor.pipeline.cohort import Cohort
+from monitor.pipeline.joining.actuals import Matching, Memo
+from monitor.pipeline.joining.cohort import Cohort
 from monitor.sources.datasets import As, Equals, describe, read
 from monitor.sources.source import Source
 from monitor.stats.arrays import to_arrow

@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 
 from monitor.config.model import Model
 from monitor.errors import InputError
-from monitor.pipeline.chunks import Columns, Readable, chunks, key_of, reading
-from monitor.pipeline.counting import Counting, usable
-from monitor.pipeline.snapshot import (
+from monitor.pipeline.scanning.chunks import Columns, Readable, chunks, key_of, reading
+from monitor.pipeline.scanning.counting import Counting, usable
+from monitor.pipeline.scanning.snapshot import (
     arms_by_list,
     arms_in,
     identity_columns,

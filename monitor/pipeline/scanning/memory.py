@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import pyarrow as pa
 
-from monitor.pipeline.chunks import Columns, Readable
-from monitor.pipeline.compute import thread_count
+from monitor.pipeline.scanning.chunks import Columns, Readable
+from monitor.pipeline.scanning.compute import thread_count
 from monitor.sources.columns import ROWS_TO_SPLIT, Batch
 from monitor.sources.frames import describe_table, read_table
 

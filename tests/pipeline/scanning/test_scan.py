@@ -9,9 +9,9 @@ import pytest
 
 from monitor.config.settings import Compute
 from monitor.errors import InputError
-from monitor.pipeline import chunks
-from monitor.pipeline.reference import build_reference
-from monitor.pipeline.scan import fingerprint_run, only_lost_rows, scan_run
+from monitor.pipeline.scanning import chunks
+from monitor.pipeline.scanning.reference import build_reference
+from monitor.pipeline.scanning.scan import fingerprint_run, only_lost_rows, scan_run
 from monitor.sources.source import Source
 from tests.support.postgres import load
 from tests.support.scans import Files, as_json, customers

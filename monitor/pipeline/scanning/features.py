@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from monitor.config.model import Model
 from monitor.errors import InputError
-from monitor.pipeline.chunks import Readable
+from monitor.pipeline.scanning.chunks import Readable
 from monitor.sources.datasets import As
 
 MAX_FEATURES = 2_000

@@ -11,12 +11,12 @@ import pyarrow as pa
 
 from monitor.config.model import Model
 from monitor.config.settings import Compute
-from monitor.pipeline.chunks import Readable, chunks, key_of, readable, reading
-from monitor.pipeline.compute import Workers, workers
-from monitor.pipeline.counting import Counting
-from monitor.pipeline.features import named_columns
-from monitor.pipeline.parts import Counted, Fingerprint, Plan, scan_part
-from monitor.pipeline.snapshot import (
+from monitor.pipeline.scanning.chunks import Readable, chunks, key_of, readable, reading
+from monitor.pipeline.scanning.compute import Workers, workers
+from monitor.pipeline.scanning.counting import Counting
+from monitor.pipeline.scanning.features import named_columns
+from monitor.pipeline.scanning.parts import Counted, Fingerprint, Plan, scan_part
+from monitor.pipeline.scanning.snapshot import (
     arms_in,
     identity_columns,
     identity_hashes,

@@ -11,8 +11,8 @@ import pytest
 
 from monitor.config.settings import Compute
 from monitor.errors import ScorewatchError
-from monitor.pipeline import compute
-from monitor.pipeline.scan import scan_run
+from monitor.pipeline.scanning import compute
+from monitor.pipeline.scanning.scan import scan_run
 from monitor.sources import postgres as postgres_source
 from monitor.sources.source import Source
 from tests.support.postgres import load, sql
