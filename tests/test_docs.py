@@ -8,6 +8,7 @@ from typing import get_args
 import pytest
 import typer
 from pydantic import BaseModel
+from typer.testing import CliRunner
 
 from monitor.cli.main import app
 from monitor.config.channels import Channel
@@ -94,4 +95,7 @@ def test_the_commands_in_the_manual_run_on_the_demo(demo, monkeypatch):
     assert len(calls) > 5
     for call in calls:
         is_parsed_only = " ".join(call).startswith(elsewhere)
-        assert scorewatch(demo, *call, *["--help"] * is_parsed_only)
+        if is_parsed_only:
+            assert CliRunner().invoke(app, [*call, "--help"]).exit_code == 0, call
+        else:
+            assert scorewatch(demo, *call)
