@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal, Protocol
@@ -34,6 +34,7 @@ class Equals:
     column: str
     key: str
     padded: bool = False  # also look for the key with spaces round it, which no index can
+    ids: Sequence[str] = ()  # if any, `split` may leave out the rows of other ids
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """Tables, views and queries in Postgres, as streams of batches."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
@@ -114,7 +114,9 @@ def split(source: Source, dataset: Dataset, wanted: Wanted, where: Where, parts:
         selection = select(relation.columns, wanted, where, dataset.origin)
         rows = condition(tx, relation, selection.where)
         whole = _read(source, dataset, relation, selection, rows)
-        if shares := _shares(tx, relation, selection, rows, parts):
+        if isinstance(where, Equals) and where.ids:
+            whole = replace(whole, sql=f"{whole.sql} AND {_has_id(relation, selection, where.ids)}")
+        elif shares := _shares(tx, relation, selection, rows, parts):
             [(snapshot,)] = tx.rows("SELECT pg_export_snapshot()")
             yield [replace(whole, sql=f"{whole.sql} AND {share}", snapshot=snapshot) for share in shares]
             return
@@ -193,6 +195,12 @@ def _read(source: Source, dataset: Dataset, relation: Relation, selection: Selec
     parts = [sent[name] for name in fields] + ([packing.pack([sent[name] for name in packed])] if packed else [])
     sql = f"SELECT {', '.join(parts)} FROM {relation.sql} s WHERE {rows}"
     return Read(source, selection, sql, fields, packed, dataset.time_format)
+
+
+def _has_id(relation: Relation, selection: Selection, ids: Sequence[str]) -> str:
+    column = next(column for column, kind in selection.wanted.values() if kind == "id")
+    cast = "bigint" if relation.columns[column].type == "integer" else "text"
+    return f"{relation.sent(column)} IN (SELECT unnest(ARRAY[{', '.join(map(literal, ids))}]::{cast}[]))"
 
 
 def _shares(tx: Transaction, relation: Relation, selection: Selection, rows: str, parts: int) -> list[str]:

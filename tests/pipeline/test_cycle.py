@@ -179,3 +179,17 @@ def test_settings_can_change_after_the_training_table_is_dropped(tmp_path, postg
     }
     project.configure(model='features = ["hours", "plan"]')
     assert "rows are gone" in project.error("gate", "churn", key(1), code=2)
+
+
+@pytest.mark.parametrize("id_type", ["bigint", "text"])
+def test_the_estimate_is_the_same_whether_or_not_a_gate_read_the_run_first(tmp_path, postgres, monkeypatch, id_type):
+    monkeypatch.setattr("monitor.pipeline.steps.SAMPLE_ROWS", 150)
+    project = Project(tmp_path, postgres, weeks=1)
+    project.sql(f"ALTER TABLE scores ALTER id TYPE {id_type}")
+    project.process(0)
+    unaided = project("show", "churn", key(0))
+    project.configure(more='[store]\nurl = "sqlite:///other.db"')
+    project("gate", "churn", key(0))
+    project.process(0)
+    assert unaided["outlook"]["rows"] == 150
+    assert project("show", "churn", key(0))["estimated"] == unaided["estimated"]

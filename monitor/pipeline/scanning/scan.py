@@ -1,6 +1,6 @@
 """Reads a run once, for its summaries, its fingerprint, its snapshot and a sample."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from monitor.config.model import Model
 from monitor.config.settings import Compute
@@ -26,6 +27,8 @@ from monitor.pipeline.scanning.snapshot import (
 )
 from monitor.sources.datasets import Equals, read
 from monitor.sources.source import Source
+from monitor.stats.arrays import texts
+from monitor.stats.customers import Customers
 from monitor.stats.grid import Grid
 from monitor.stats.ids import NULL_HASH, Hashes, id_hashes
 from monitor.stats.summary import Summary
@@ -69,10 +72,14 @@ def scan_run(
     compute: Compute,
     sample_rows: int = 0,
     expected: Iterable[str] = (),
+    ids: Sequence[str] = (),
 ) -> Scan:
-    """The versions decide which columns are read, so one that is not `expected` costs another pass."""
+    """The versions decide which columns are read, so one that is not `expected` costs another pass.
+
+    With `ids`, the source may leave out other rows, and only the samples are of use.
+    """
     with workers(compute) as pool:
-        run = readable(source, model.predictions, Equals(model.predictions.run, key), pool.parts)
+        run = readable(source, model.predictions, Equals(model.predictions.run, key, ids=ids), pool.parts)
         members = _members(source, model)
         grids = {version: grid_for(version) for version in (expected if model.predictions.version else [""])}
         while True:
@@ -102,6 +109,16 @@ def fingerprint_run(source: Source, model: Model, key: str) -> str:
     for hashes in _present_rows(source, model, key):
         fingerprint.add(hashes)
     return str(fingerprint)
+
+
+def sampled_ids(snapshot: list[Path], version: str, rows: int) -> list[str]:
+    """Those that a scan would choose for its sample."""
+    customers = Customers(rows)
+    for group in read_snapshot(snapshot):
+        ids = group["id"].filter(pc.equal(group["version"], texts([version])[0]))
+        hashes = id_hashes(ids)
+        customers.add(hashes, hashes, {"id": ids})
+    return [str(each) for each in customers.sample()["id"].to_pylist()]
 
 
 def only_lost_rows(source: Source, model: Model, key: str, snapshot: list[Path]) -> bool:
