@@ -53,7 +53,7 @@ def _judge_arms(material: Material, tx: Connection, earlier: list[Run]) -> Recor
     verdict: Record | None = None
     if sums := ARMS.summary(job, tx, run):
         history = ARMS.history(job, tx, earlier)
-        verdict = judge_arms(job.model, Seen(run.key, run.scored_at, sums), history)
+        verdict = judge_arms(job.model, Seen(run.key, job.local_time(run), sums), history)
     return {("arms", run.champion): verdict}
 
 
@@ -82,7 +82,7 @@ def _judge_outlook(material: Material, tx: Connection, earlier: list[Run]) -> Re
     if sums := OUTLOOK.summary(job, tx, run):
         recent = OUTLOOK.judged(job, tx, earlier[-_OUTLOOK_RUNS:], run.champion)
         [own] = GATE.judged(job, tx, [run])
-        verdict = judge_outlook(job.model, Seen(run.key, run.scored_at, sums), recent, own.verdict)
+        verdict = judge_outlook(job.model, Seen(run.key, job.local_time(run), sums), recent, own.verdict)
     return {("estimate", run.champion): verdict}
 
 

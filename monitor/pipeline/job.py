@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property, lru_cache
 from typing import Any, cast
+from zoneinfo import ZoneInfo
 
 from pydantic_core import to_json
 from sqlalchemy import Connection
@@ -79,6 +80,10 @@ class Job:
             with self.store.read() as connection:
                 self._thresholds[challenger] = decision_in_force(connection, self.model, challenger).threshold
         return self._thresholds[challenger]
+
+    def local_time(self, run: Run) -> datetime:
+        """For checks, which compare its date with dates in the configuration."""
+        return run.scored_at.astimezone(ZoneInfo(self.source.timezone))
 
     def is_acting(self, run: Run) -> bool:
         """Whether the programme had begun."""

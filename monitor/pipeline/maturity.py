@@ -149,7 +149,7 @@ def judge(job: Job, tx: Connection, references: References, run: Run, earlier: l
     if not withheld and (gap_sums := HOLDOUT.summary(job, tx, run)):
         acting = [each for each in usable if job.is_acting(each)]
         total = _total(job, tx, acting[-1]) if acting else None
-        current = Seen(run.key, run.scored_at, gap_sums)
+        current = Seen(run.key, job.local_time(run), gap_sums)
         history_of_gap, offers = HOLDOUT.history(job, tx, acting), ARMS.judged(job, tx, following)
         (newest,) = runs.listed(tx, run.model, last=1, until=job.horizon)
         ended = newest.scored_at < job.window_end(run) and job.due_at(newest) <= job.now
@@ -160,7 +160,7 @@ def judge(job: Job, tx: Connection, references: References, run: Run, earlier: l
         history = PERFORMANCE.history(job, tx, [each for each in usable if each.version == run.version])
         baseline = references.baseline(run.champion)
         verdicts["performance"] = judge_performance(
-            job.model, baseline, Seen(run.key, run.scored_at, sums), history, decision, save_rate
+            job.model, baseline, Seen(run.key, job.local_time(run), sums), history, decision, save_rate
         )
     for stage, verdict in verdicts.items():
         evaluations.append(tx, run, stage, run.champion, basis, verdict)

@@ -13,6 +13,7 @@ from monitor.stats.features import UNSEEN, Values
 
 _ROUNDS = 100
 _FOLDS = 3
+_BINS = 64
 _LEAST_ROWS = 1000
 _LEAST_GAIN = 2.0  # standard errors by which the trees must beat the first guess on rows that they have not seen
 _LEVEL_PRIOR_ROWS = 30  # a rare level's effect is drawn towards none
@@ -53,6 +54,8 @@ def fit_trees(matrix: Values, levels: Mapping[int, int], target: Values, weight:
         booster = _boosted(_with_effects(matrix[used], effects), target[used], weight[used], _ROUNDS)
         for stage, guess in enumerate(booster.staged_predict(_with_effects(matrix[held], effects))):
             gains[stage, held] = weight[held] * guess * (2 * target[held] - guess)
+        if gains.sum(axis=1).max() <= 0:
+            return None
     best = int(gains.mean(axis=1).argmax())
     if gains[best].mean() <= _LEAST_GAIN * gains[best].std() / np.sqrt(len(matrix)):
         return None
@@ -92,13 +95,24 @@ def _boosted(matrix: Values, target: Values, weight: Values, rounds: int) -> Any
         min_samples_leaf=50,
         l2_regularization=20,
         max_features=0.5,
-        max_bins=64,
+        max_bins=_BINS,
         early_stopping=False,
         random_state=0,
     )
     # Its threads spin while they wait for each other, which is ruinous on a busy machine.
     with threadpool_limits(1, "openmp"):
-        return booster.fit(np.where(np.isnan(matrix).all(axis=0), 0, matrix), target, sample_weight=weight)
+        return booster.fit(np.apply_along_axis(_coarse, 0, matrix), target, sample_weight=weight)
+
+
+def _coarse(values: Values) -> Values:
+    """Each value as the nearest of a few quantiles. scikit-learn's own weighted binning takes longer than its trees."""
+    known = np.sort(values[~np.isnan(values)])
+    if not len(known):
+        return np.zeros(len(values))
+    if np.count_nonzero(np.diff(known)) < _BINS:
+        return values
+    kept = np.unique(known[((np.arange(_BINS) + 0.5) / _BINS * len(known)).astype(np.intp)])
+    return np.where(np.isnan(values), np.nan, kept[((kept[1:] + kept[:-1]) / 2).searchsorted(values)])
 
 
 def _effects(matrix: Values, levels: Mapping[int, int], target: Values, weight: Values) -> dict[int, Values]:
