@@ -6,7 +6,7 @@ from datetime import datetime
 from functools import cache, cached_property
 
 from monitor.checks.history import Seen, tails
-from monitor.stats.contrast import Contrast, pool
+from monitor.stats.contrast import FEW_EVENTS, Contrast, pool
 from monitor.stats.effects import Programme
 from monitor.stats.holdout import HoldoutSums
 from monitor.stats.saving import Trend, banded, errors, trend
@@ -99,7 +99,8 @@ def looks_at(programme: Programme, runs: Stretch, known: Stretch, trouble_since:
         contrast = pool(each.summary.whole for each in latest)
         saving = errors(contrast.flagged.save_rate(programme.goal))
         found = [each for first in baselines.values() if (each := wear(first, latest))]
-        return Look(latest, contrast, saving, programme.profit_errors(contrast), found)
+        profit = programme.profit_errors(contrast) if contrast.holdout_events >= FEW_EVENTS else 0.0
+        return Look(latest, contrast, saving, profit, found)
 
     return [look(latest) for latest in stretches(runs)]
 

@@ -131,3 +131,9 @@ def test_a_guardrail_that_is_not_known_is_not_cleared(healthy):
     step = replace(healthy[0], rows=replace(healthy[0].rows, guardrails={"complaints": np.full(20_000, np.nan)}))
     verdict = gaps([step], holdout_model("lower"))[0].verdict
     assert GUARDRAIL not in verdict.cleared and verdict.holdout.guardrails["complaints"].gap is None
+
+
+def test_a_lucky_week_in_a_small_holdout_pages_nobody():
+    [step] = priced(frail(0, 3000, 1, share=0.07), value_saved=100, offer_cost=10)
+    lucky = replace(step.rows, outcome=np.where(step.rows.holdout, 0, step.rows.outcome))
+    assert not alarms(gaps([replace(step, rows=lucky)]))
