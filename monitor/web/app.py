@@ -42,8 +42,10 @@ def create_app(settings: Settings, store: Store) -> FastAPI:
     app.state.access = access = open_access(settings, store)
     app.add_middleware(Guard, base_url=settings.service.base_url, has_tokens=bool(access.tokens))
 
+    # Spelled out, or FastAPI would give errors the media type of each route's own answer.
+    as_json = {"application/json": {"schema": Problem.model_json_schema()}}
     problems: dict[int | str, dict[str, Any]] = {
-        status: {"model": Problem, "description": text} for status, text in _PROBLEMS.items()
+        status: {"description": text, "content": as_json} for status, text in _PROBLEMS.items()
     }
     api = APIRouter(prefix="/api/v1", responses=problems)
     for routes in (retraining, alerts, runs):
