@@ -129,9 +129,12 @@ class Settings(Section):
             raise NotFoundError(f"There is no model {name!r}. {suggest(name, self.models)}")
         return self.models[name]
 
-    def day_of(self, moment: datetime) -> date:
+    def local(self, moment: datetime) -> datetime:
         """In the service's time zone."""
-        return moment.astimezone(ZoneInfo(self.service.timezone)).date()
+        return moment.astimezone(ZoneInfo(self.service.timezone))
+
+    def day_of(self, moment: datetime) -> date:
+        return self.local(moment).date()
 
     def link(self, *parts: object) -> str:
         """The address of a page, such as link("models", model, "runs", run)."""

@@ -18,7 +18,7 @@ from monitor.pipeline.steps import Step, Timeline
 from monitor.results.status import Cycle, Failure
 from monitor.retraining.review import review
 
-# Told the number of steps done and due. It may raise, to stop between steps.
+# Told the number of steps done and due.
 Progress = Callable[[int, int], None]
 
 _RETRY_SECONDS = 1.0

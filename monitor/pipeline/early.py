@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from sqlalchemy import Connection
 
 from monitor.checks.arms import judge_arms
-from monitor.checks.history import Seen
 from monitor.checks.outlook import OutlookSums, judge_outlook
 from monitor.pipeline.history import Track
 from monitor.pipeline.joining.arms import summarise_arms
@@ -53,7 +52,7 @@ def _judge_arms(material: Material, tx: Connection, earlier: list[Run]) -> Recor
     verdict: Record | None = None
     if sums := ARMS.summary(job, tx, run):
         history = ARMS.history(job, tx, earlier)
-        verdict = judge_arms(job.model, Seen(run.key, job.local_time(run), sums), history)
+        verdict = judge_arms(job.model, job.seen(run, sums), history)
     return {("arms", run.champion): verdict}
 
 
@@ -82,7 +81,7 @@ def _judge_outlook(material: Material, tx: Connection, earlier: list[Run]) -> Re
     if sums := OUTLOOK.summary(job, tx, run):
         recent = OUTLOOK.judged(job, tx, earlier[-_OUTLOOK_RUNS:], run.champion)
         [own] = GATE.judged(job, tx, [run])
-        verdict = judge_outlook(job.model, Seen(run.key, job.local_time(run), sums), recent, own.verdict)
+        verdict = judge_outlook(job.model, job.seen(run, sums), recent, own.verdict)
     return {("estimate", run.champion): verdict}
 
 

@@ -46,7 +46,7 @@ class Track(Generic[S, V]):
             summary, verdict = (stored.get((run.key, stage, own)) for stage in stages)
             if summary and verdict:
                 records = job.decoded(self.summary_type, summary), job.decoded(self.verdict_type, verdict)
-                found.append(Judged(run.key, job.local_time(run), *records))
+                found.append(Judged(run.key, job.settings.local(run.scored_at), *records))
         return found
 
     def history(self, job: Job, connection: Connection, runs: Sequence[Run]) -> History[S, V]:

@@ -7,11 +7,11 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property, lru_cache
 from typing import Any, cast
-from zoneinfo import ZoneInfo
 
 from pydantic_core import to_json
 from sqlalchemy import Connection
 
+from monitor.checks.history import Seen
 from monitor.config.model import Model
 from monitor.config.settings import Settings
 from monitor.pipeline.lease import Lease
@@ -81,9 +81,9 @@ class Job:
                 self._thresholds[challenger] = decision_in_force(connection, self.model, challenger).threshold
         return self._thresholds[challenger]
 
-    def local_time(self, run: Run) -> datetime:
-        """For checks, which compare its date with dates in the configuration."""
-        return run.scored_at.astimezone(ZoneInfo(self.source.timezone))
+    def seen(self, run: Run, summary: R) -> Seen[R]:
+        """In local time, since checks compare its date with dates in the configuration."""
+        return Seen(run.key, self.settings.local(run.scored_at), summary)
 
     def is_acting(self, run: Run) -> bool:
         """Whether the programme had begun."""

@@ -5,7 +5,6 @@ from datetime import UTC, datetime
 from sqlalchemy import Connection
 
 from monitor.checks.gate import judge_run
-from monitor.checks.history import Seen
 from monitor.pipeline import missing_runs
 from monitor.pipeline.history import Track
 from monitor.pipeline.job import Job, digest
@@ -73,7 +72,7 @@ def judge(job: Job, tx: Connection, references: References, run: Run) -> None:
         if run.bases[REFERENCE + version] != profiled_as and run.gate:
             continue  # counted against an older profile, and its rows are gone: the old verdict stands
         comparable = [each for each in earlier if each.bases.get(REFERENCE + version) == profiled_as]
-        current = Seen(run.key, job.local_time(run), job.decoded(Summary, payload))
+        current = job.seen(run, job.decoded(Summary, payload))
         history = GATE.judged(job, tx, comparable, version)
         verdict = judge_run(job.model, references.profile(version), current, history, accepted)
         evaluations.append(tx, run, "gate", version, run.bases["gate"], verdict)

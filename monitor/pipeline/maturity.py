@@ -8,7 +8,6 @@ from pathlib import Path
 from sqlalchemy import Connection
 
 from monitor.checks.actuals import ActualsVerdict
-from monitor.checks.history import Seen
 from monitor.checks.holdout import judge_holdout
 from monitor.checks.performance import judge_performance, with_leak
 from monitor.pipeline.discovery import token_of
@@ -149,7 +148,7 @@ def judge(job: Job, tx: Connection, references: References, run: Run, earlier: l
     if not withheld and (gap_sums := HOLDOUT.summary(job, tx, run)):
         acting = [each for each in usable if job.is_acting(each)]
         total = _total(job, tx, acting[-1]) if acting else None
-        current = Seen(run.key, job.local_time(run), gap_sums)
+        current = job.seen(run, gap_sums)
         history_of_gap, offers = HOLDOUT.history(job, tx, acting), ARMS.judged(job, tx, following)
         (newest,) = runs.listed(tx, run.model, last=1, until=job.horizon)
         ended = newest.scored_at < job.window_end(run) and job.due_at(newest) <= job.now
@@ -160,7 +159,7 @@ def judge(job: Job, tx: Connection, references: References, run: Run, earlier: l
         history = PERFORMANCE.history(job, tx, [each for each in usable if each.version == run.version])
         baseline = references.baseline(run.champion)
         verdicts["performance"] = judge_performance(
-            job.model, baseline, Seen(run.key, job.local_time(run), sums), history, decision, save_rate
+            job.model, baseline, job.seen(run, sums), history, decision, save_rate
         )
     for stage, verdict in verdicts.items():
         evaluations.append(tx, run, stage, run.champion, basis, verdict)
